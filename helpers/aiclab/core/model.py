@@ -14,7 +14,7 @@ from .family import Family
 from .rows import Rows
 from .spikes import may_spike, without_spikes
 
-_PIECE = 24_000  # array elements worked on at a time, so that they fit the processor's cache
+_PIECE = 48_000  # array elements worked on at a time, so that they fit the processor's cache
 
 
 class Solution(NamedTuple):
@@ -70,10 +70,19 @@ class Model(Family):
         """The maxima, if they can be had without the general search, as from a closed form."""
         return None
 
+    def solve_groups(self, rows: Rows, shared: Collection[str]) -> Array | None:
+        """Likewise for groups that share these parameters: (sets, groups, parameters)."""
+        return None
+
     def starts(self, rows: Rows) -> Array:
         """Where the search begins: (sets, starts, parameters). Ties go to the end nearest the first; NaN is none."""
         guess = self.guess(rows)
         return self.explored(rows, 60) if guess is None else guess[:, None]
+
+    def slopes(self, theta: Array, rows: Rows) -> Slopes:
+        """Each set's log-likelihood, with its gradient and Hessian."""
+        found = recording.derivatives(self, theta, rows)
+        return rows.total(found.value), np.vecdot(found.scores, rows.weights[:, None]), found.hessian(rows.weights)
 
     def surface(self, rows: Rows) -> Surface:
         """The log-likelihood of each set, for the solver to climb."""
@@ -81,14 +90,10 @@ class Model(Family):
         def value(theta: Array, some: Rows) -> tuple[Array]:
             return (recording.log_likelihood(self, theta, some),)
 
-        def slopes(theta: Array, some: Rows) -> Slopes:
-            found = recording.derivatives(self, theta, some)
-            return some.total(found.value), np.vecdot(found.scores, some.weights[:, None]), found.hessian(some.weights)
-
         values, p = self._in_pieces(value, rows, 1, 1), len(self.parameters)
         low, high = self.ranges[:, None].repeat(len(rows), axis=1)
         resolution = 0 if self.traits.smooth else 1e-6
-        return Surface(lambda *at: values(*at)[0], self._in_pieces(slopes, rows, 3, p), low, high, resolution)
+        return Surface(lambda *at: values(*at)[0], self._in_pieces(self.slopes, rows, 3, p), low, high, resolution)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         """The standard one among equivalent solutions, such as that with a mixture's states in order."""
@@ -198,8 +203,3 @@ def factors(model: Model, rows: Rows) -> list[Part]:
     parts = model.parts(rows)
     apart = all(part.where for part in parts) and sum(len(part.places) for part in parts) == len(model.parameters)
     return [part._replace(rows=part.rows.merged(model.discrete)) for part in parts] if apart else []
-
-
-def closed_form(theta: Array) -> Solution:
-    """A solution from a formula, which has failed wherever it is not finite."""
-    return Solution(theta, np.isfinite(theta).all(axis=1))

@@ -104,12 +104,17 @@ class Rows:
 
     def select(self, sets: Array) -> "Rows":
         """These sets, in this order. A single set serves for all, and is not copied."""
-        if len(self) == 1 or (len(sets) == len(self) and (sets == np.arange(len(sets))).all()):
+        if len(self) == 1:
             return self
-        exposure, censored = self.exposure, None if self.censored is None else self.censored[sets]
+        in_a_run = len(sets) > 0 and sets[-1] - sets[0] == len(sets) - 1 and (sets[1:] > sets[:-1]).all()
+        if in_a_run and len(sets) == len(self):
+            return self
+        which = slice(sets[0], sets[-1] + 1) if in_a_run else sets  # a slice makes no copy
+        exposure, censored = self.exposure, None if self.censored is None else self.censored[which]
         if exposure is not None and len(exposure) > 1:
             exposure = exposure[sets % len(exposure)]
-        return replace(self, y=self.y[sets], weights=self.weights[sets], exposure=exposure, censored=censored)
+        y, weights = self.y[which], self.weights[which]
+        return Rows(y, weights, self.x, exposure, self.group, censored, self.truncated, self.observed)
 
     def repeat(self, times: int) -> "Rows":
         return self.select(np.arange(len(self)).repeat(times))

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import special
 
 from ..core.family import Traits
-from ..core.model import Model, Solution, closed_form
+from ..core.model import Model, Solution
 from ..core.parameters import Parameter, unpack
 from ..core.rows import Rows
 from ..numerics import Array, nbinom
 from ..numerics.condense import condense
 from ..numerics.differences import Derivatives
+from ..numerics.dispersion import common_dispersion
 from ..numerics.newton import Surface
 
 _TRAITS = Traits(takes_exposure=True, trusted=True, smooth=True, one_peak=True)
@@ -61,7 +62,7 @@ class Poisson(Model):
         return _mean(rows)[:, None]
 
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
-        return closed_form(self.guess(rows)) if rows.complete else None
+        return Solution(theta := self.guess(rows), np.isfinite(theta[:, 0])) if rows.complete else None
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         mu = _off_zero(theta, rows)
@@ -74,6 +75,14 @@ class Poisson(Model):
 
 def _inverse_alpha(mu: Array, b: Array) -> Array:
     return np.where(b == 0, 0, b / mu)
+
+
+def _with_one_alpha(rows: Rows) -> Array | None:
+    """Each group's mu, and the 1/alpha that they share: (sets, groups, 2). None leaves it to the general search."""
+    if not (rows.complete and nbinom.is_short(rows.y)):
+        return None
+    mu, phi = common_dispersion(rows.y, rows.weights, rows.exposure, rows.members())
+    return None if np.isnan(phi).any() else np.stack([mu, phi.repeat(mu.shape[1], axis=1)], axis=2)
 
 
 @dataclass(frozen=True)
@@ -116,8 +125,13 @@ class NegativeBinomial(Model):
 
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
         """With no exposure the best mu is the sample's mean, and only b takes a search."""
-        if rows.exposure is not None or not rows.complete:
+        if not rows.complete:
             return None
+        if rows.exposure is not None:
+            if (found := _with_one_alpha(rows)) is None:
+                return None
+            mu, inverse_alpha = found[:, 0].T
+            return Solution(np.column_stack([mu, mu * inverse_alpha]), np.isfinite(mu))
         theta = NegativeBinomial.guess(self, rows)
         theta[:, 1], found = nbinom.burst_size(rows.y, rows.weights, theta[:, 0], theta[:, 0] * (1 + theta[:, 1]))
         return Solution(theta, found)
@@ -182,6 +196,9 @@ class _ByFrequency(NegativeBinomial):
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
         found = super().solve(rows, near)
         return None if found is None else found._replace(theta=self._converted(found.theta))
+
+    def solve_groups(self, rows: Rows, shared: Collection[str]) -> Array | None:
+        return _with_one_alpha(rows) if set(shared) == {"alpha"} else None
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         """By the chain rule, with b = mu/alpha."""

@@ -16,10 +16,11 @@ from ..numerics import Array
 from ..numerics.exploration import distinct_peaks
 from ..numerics.newton import Surface
 from .stacks import Term, stacks, summed
+from .wrapper import Wrapper
 
 
 @dataclass(frozen=True)
-class ByGroup(Model):
+class ByGroup(Wrapper):
     """A model with a copy of each parameter for each group, named as in ``mu[treated]``.
 
     Fit it with ``fit(model, y, group=labels)``.
@@ -33,7 +34,6 @@ class ByGroup(Model):
         states keep one order in all groups.
     """
 
-    model: Model
     shared: str | Iterable[str] = ()
     groups: tuple[Any, ...] = field(default=(), kw_only=True)  # the labels, which `fit` fills in
 
@@ -85,10 +85,6 @@ class ByGroup(Model):
         return tuple(
             copy for one in self.inner.derived for copy in self._copies(one, all(self._is_shared[[*one.inputs]]))
         )
-
-    @property
-    def discrete(self) -> bool:
-        return self.model.discrete
 
     @cached_property
     def traits(self) -> Traits:
@@ -157,7 +153,9 @@ class ByGroup(Model):
 
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
         if self.shared:
-            return None
+            if (own := self.inner.solve_groups(rows, tuple(self.shared))) is None:
+                return None
+            return Solution(self._joined(own, own[:, 0]), np.ones(len(rows), dtype=bool))
         theta, converged = self._separately(rows, None if near is None else near[:, self.places])
         return Solution(self._joined(theta, theta[:, 0]), converged.all(axis=1))
 
@@ -202,9 +200,6 @@ class ByGroup(Model):
         surface = summed(terms, len(rows), *self.ranges)
         has_states = any(parameter.state for parameter in self.parameters)
         return self.ordered(surface, rows) if self.shared and has_states else surface
-
-    def narrowed(self, rows: Rows) -> Model:
-        return self if self.traits.trusted else replace(self, model=self.model.narrowed(replace(rows, group=None)))
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
         """A state whose parameters are shared is in doubt only if it is so in every group."""

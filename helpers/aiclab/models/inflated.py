@@ -13,13 +13,15 @@ from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
 from ..numerics.differences import Derivatives
+from ..numerics.mixing import mixed
 from .mixture import check_mixable
+from .wrapper import Wrapper
 
 _ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low="so there are no more zeros than expected", state=0)
 
 
 @dataclass(frozen=True)
-class ZeroInflated(Model):
+class ZeroInflated(Wrapper):
     r"""A count model, and a chance `zero_weight` that a cell reads zero whatever the model says.
 
     .. math:: P(y) = z \, [y = 0] + (1 - z) \, P_\text{model}(y)
@@ -28,9 +30,6 @@ class ZeroInflated(Model):
     ----------
     model : any count model with no predictor, a Mixture included
     """
-
-    model: Model
-    discrete = True
 
     def __post_init__(self) -> None:
         check_mixable(self.model, "ZeroInflated")
@@ -73,20 +72,8 @@ class ZeroInflated(Model):
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         """As for a mixture, of which the first state has no parameters."""
         inner = self.model.derivatives(theta[:, :-1], rows)
-        log_p = self._inflated(theta, inner.value, rows.y == 0)
-        ratio = np.exp(np.minimum(inner.value - log_p, 100))
-        share, by_weight = ratio * (1 - theta[:, -1:]), (rows.y == 0) * np.exp(np.minimum(-log_p, 100)) - ratio
-        pulls = inner.scores * share[:, None]
-        scores = np.concatenate([pulls, by_weight[:, None]], axis=1)
-
-        def hessian(cells: Array) -> Array:
-            found = (scores * -cells[:, None]) @ scores.mT
-            found[:, :-1, :-1] += inner.hessian(share * cells) + (pulls * cells[:, None]) @ inner.scores.mT
-            found[:, :-1, -1] -= np.vecdot(inner.scores, (ratio * cells)[:, None])
-            found[:, -1, :-1] = found[:, :-1, -1]
-            return found
-
-        return Derivatives(log_p, scores, hessian)
+        log_f = np.stack(np.broadcast_arrays(np.where(rows.y == 0, 0.0, -np.inf), inner.value), axis=1)
+        return mixed(inner, log_f, np.column_stack([theta[:, -1], 1 - theta[:, -1]]))
 
     def check(self, rows: Rows) -> None:
         if rows.truncated is not None and rows.truncated[0] > 0:
@@ -111,9 +98,6 @@ class ZeroInflated(Model):
 
     def parts(self, rows: Rows) -> list[Part]:
         return [Part(self.model, np.arange(len(self.model.parameters)), rows)]
-
-    def narrowed(self, rows: Rows) -> Model:
-        return self if self.traits.trusted else replace(self, model=self.model.narrowed(rows))
 
     def freeing(self, names: Collection[str]) -> Model:
         return ZeroInflated(self.model.freeing(names))

@@ -17,8 +17,10 @@ from ..core.search import search
 from ..core.simulation import quantile
 from ..numerics import Array, log_sum
 from ..numerics.differences import Derivatives
+from ..numerics.mixing import mixed
 from ..numerics.newton import Surface
 from . import splits
+from .wrapper import Wrapper
 
 MAX_STATES = 12
 MAX_WORK = 30_000_000  # states × columns × distinct rows
@@ -40,7 +42,7 @@ def _whole_weight(anything: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Mixture(Model):
+class Mixture(Wrapper):
     r"""Each row is in one of `k` hidden states, and each state has its own copy of a model.
 
     .. math:: P(y) = \sum_{s=1}^{k} w_s \, P(y \mid \theta_s)
@@ -59,7 +61,6 @@ class Mixture(Model):
         The number of states, from 1 to 12.
     """
 
-    model: Model
     k: int = 2
 
     def __post_init__(self) -> None:
@@ -96,10 +97,6 @@ class Mixture(Model):
         if self.k == 1:
             last = replace(last, low=1, formula=_whole_weight, inputs=(0,))
         return (*self._copies(self.model.derived), last)
-
-    @property
-    def discrete(self) -> bool:
-        return self.model.discrete
 
     @cached_property
     def traits(self) -> Traits:
@@ -155,28 +152,9 @@ class Mixture(Model):
         return np.moveaxis(y, 1, -1)
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        """With P = Σ w f, the score is P′/P, and the Hessian is P″/P less the score's outer product."""
-        (states, weights), sets, size = self.split(theta), len(theta), self._places.size
+        states, weights = self.split(theta)
         inner = self.model.derivatives(states, rows.repeat(self.k))
-        log_f, by_state = inner.value.reshape(sets, self.k, -1), inner.scores.reshape(sets, *self._places.shape, -1)
-        log_p = log_sum(log_f + np.log(weights)[..., None], axis=1)
-        ratios = np.exp(np.minimum(log_f - log_p[:, None], 100))  # f/P
-        shares = ratios * weights[..., None]
-        pulls = by_state * shares[:, :, None]
-        scores = np.concatenate([pulls.reshape(sets, size, -1), ratios[:, :-1] - ratios[:, -1:]], axis=1)
-
-        def hessian(cells: Array) -> Array:
-            cells, places = cells[:, None], self._places
-            found = (scores * -cells) @ scores.mT
-            within = inner.hessian((shares * cells).reshape(len(states), -1)).reshape(sets, self.k, places.shape[1], -1)
-            found[:, places[:, :, None], places[:, None]] += within + (pulls * cells[:, None]) @ by_state.mT
-            signs = np.eye(self.k, self.k - 1) - (np.arange(self.k) == self.k - 1)[:, None]  # d(weights)/d(theta)
-            cross = np.vecdot(by_state, (ratios * cells)[:, :, None])[..., None] * signs[:, None]
-            found[:, :size, size:] += (cross := cross.reshape(sets, size, -1))
-            found[:, size:, :size] += cross.mT
-            return found
-
-        return Derivatives(log_p, scores, hessian)
+        return mixed(inner, inner.value.reshape(len(theta), self.k, -1), weights)
 
     # The search.
 
@@ -235,9 +213,6 @@ class Mixture(Model):
 
     def parts(self, rows: Rows) -> list[Part]:
         return [Part(self.model, places, rows) for places in self._places]
-
-    def narrowed(self, rows: Rows) -> Model:
-        return self if self.traits.trusted else replace(self, model=self.model.narrowed(rows))
 
     def freeing(self, names: Collection[str]) -> Model:
         stems = [quantity.name for label, quantity in self.quantities.items() if label in names]

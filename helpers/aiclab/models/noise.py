@@ -1,6 +1,5 @@
 """How observations scatter round a curve. Here `size` is the noise's own parameter, as a column, if it has one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,14 +14,17 @@ from .normal import SIGMA, log_normal
 
 
 class NoiseSlopes(NamedTuple):
-    """The log-probability of each point, and its derivatives. Second derivatives by the curve are expected values."""
+    """Each set's log-likelihood, and its derivatives by the size and by the curve at each point.
+
+    Second derivatives by the curve are expected values.
+    """
 
     value: Array
     by_curve: Array
     by_size: Array
-    curve_curve: Array
+    information: Array  # minus the second derivative by the curve
     curve_size: Array | None
-    size_size: Callable[[Array], Array]  # summed with the given weights
+    size_size: Array
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class NormalNoise:
         return log_ndtr(self._residuals(y, curve) / (-size if upper else size))
 
     def draw(self, curve: Array, size: Array, rng: np.random.Generator) -> Array:
-        noise = rng.normal(0, size[0, 0], curve.shape)
+        noise = rng.standard_normal(curve.shape)
+        noise *= size[0, 0]
         if self.kind == "constant":
             return curve + noise
         return curve * (1 + noise if self.kind == "proportional" else np.exp(noise))
@@ -68,20 +71,19 @@ class NormalNoise:
             return np.ones((1, 1))
         return np.maximum(np.abs(y), np.where(y > 0, y, np.inf).min(axis=1, keepdims=True))
 
-    def slopes(self, y: Array, curve: Array, size: Array) -> NoiseSlopes:
-        z = self._residuals(y, curve) * (precision := 1 / size)
-        squares = z * z
-        value = self._with_jacobian(squares * -0.5 - np.log(np.sqrt(2 * np.pi) * size), y, curve)
-        by_curve, curve_curve, curve_size = z * precision, -(precision**2), None
+    def slopes(self, rows: Rows, curve: Array, size: Array) -> NoiseSlopes:
+        residuals, n, sigma = self._residuals(rows.y, curve), rows.n, size[:, 0]
+        information = rows.weights * size**-2
+        by_curve, curve_size = information * residuals, None
+        squares = np.vecdot(by_curve, residuals)  # the sum of z²
+        value = -squares / 2 - n * np.log(np.sqrt(2 * np.pi) * sigma)
         if self.kind == "proportional":
-            by_curve, curve_curve, curve_size = by_curve + squares - 1, curve_curve - 2, -2 * precision / curve
+            by_curve = by_curve * (1 + residuals) - rows.weights
+            information, curve_size = information + 2 * rows.weights, rows.weights * (-2 / size) / curve
         if self.kind != "constant":
-            by_curve, curve_curve = by_curve / curve, curve_curve / curve**2
-
-        def size_size(weights: Array) -> Array:
-            return (weights.sum(axis=1) - 3 * np.vecdot(weights, squares)) * precision[:, 0] ** 2
-
-        return NoiseSlopes(value, by_curve, (squares - 1) * precision, curve_curve, curve_size, size_size)
+            value -= rows.total(np.log(curve if self.kind == "proportional" else rows.y))
+            by_curve, information = by_curve / curve, information / curve**2
+        return NoiseSlopes(value, by_curve, (squares - n) / sigma, information, curve_size, (n - 3 * squares) / sigma**2)
 
 
 @dataclass(frozen=True)
@@ -111,11 +113,12 @@ class CountNoise:
     def spread(self, y: Array) -> Array:
         return np.sqrt(y + y.mean(axis=1, keepdims=True) / 2 + 0.1)
 
-    def slopes(self, y: Array, curve: Array, size: Array) -> NoiseSlopes:
-        b, value = self._b(size), self.log_prob(y, curve, size)
+    def slopes(self, rows: Rows, curve: Array, size: Array) -> NoiseSlopes:
+        y, weights, b, value = rows.y, rows.weights, self._b(size), rows.total(self.log_prob(rows.y, curve, size))
         precision = 1 / (np.maximum(curve, 1e-10) * (1 + curve * b))
-        by_curve = np.where(y == 0, -1 / (1 + curve * b), (y - curve) * precision)
-        if not self.parameters:
-            return NoiseSlopes(value, by_curve, value, -precision, None, np.sum)
-        _, by_b, curvature = nbinom.slopes(y, np.ones(b.shape), b, curve)
-        return NoiseSlopes(value, by_curve, by_b, -precision, None, lambda weights: curvature(weights)[2])
+        by_curve = weights * np.where(y == 0, -1 / (1 + curve * b), (y - curve) * precision)
+        by_size = size_size = np.zeros(len(value))
+        if self.parameters:
+            _, by_b, curvature = nbinom.slopes(y, np.ones(b.shape), b, curve)
+            by_size, size_size = np.vecdot(weights, by_b), curvature(weights)[2]
+        return NoiseSlopes(value, by_curve, by_size, weights * precision, None, size_size)

@@ -13,8 +13,8 @@ from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..numerics import Array
-from ..numerics.differences import Derivatives, differentiate
-from ..numerics.newton import Surface
+from ..numerics.differences import differentiate
+from ..numerics.newton import Slopes, Surface
 from ..numerics.projection import least_squares
 from .counts import NegativeBinomial, Poisson
 from .noise import CountNoise, NormalNoise
@@ -115,26 +115,23 @@ class Regression(Model):
             raise ValueError("The curve is below zero at some of these x, where this kind of noise has no meaning.")
         return self._noise.draw(curve, theta[:, self._q :], rng)
 
-    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
+    def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """The curve's block of the Hessian is Gauss and Newton's, which needs only first derivatives."""
-        q, p, (curve, jacobian) = self._q, theta.shape[1], self.jacobian(theta, rows)
+        if not rows.complete:
+            return super().slopes(theta, rows)
+        q, p = self._q, theta.shape[1]
+        is_one_curve = len(theta) > 1 and (theta[1:, :q] == theta[0, :q]).all()  # as when replicates set out
+        curve, jacobian = self.jacobian(theta[:1] if is_one_curve else theta, rows)
         if rows.exposure is not None:
             curve, jacobian = curve * rows.scale, jacobian * rows.scale[:, None]
-        noise = self._noise.slopes(rows.y, curve, theta[:, q:])
-        scores = np.empty((len(theta), p, rows.points))
-        np.multiply(jacobian, noise.by_curve[:, None], out=scores[:, :q])
-        scores[:, q:] = noise.by_size[:, None]
-
-        def hessian(weights: Array) -> Array:
-            found = np.zeros((len(theta), p, p))
-            found[:, :q, :q] = (jacobian * (weights * noise.curve_curve)[:, None]) @ jacobian.mT
-            if p > q:
-                found[:, q, q] = noise.size_size(weights)
-            if noise.curve_size is not None:
-                found[:, q, :q] = found[:, :q, q] = np.vecdot(jacobian, (weights * noise.curve_size)[:, None])
-            return found
-
-        return Derivatives(noise.value, scores, hessian)
+        noise = self._noise.slopes(rows, curve, theta[:, q:])
+        gradient, hessian = np.zeros((len(theta), q + 1)), np.zeros((len(theta), q + 1, q + 1))
+        gradient[:, :q], gradient[:, q] = np.vecdot(jacobian, noise.by_curve[:, None]), noise.by_size
+        hessian[:, :q, :q] = -np.vecdot((jacobian * noise.information[:, None])[:, None], jacobian[:, :, None])
+        hessian[:, q, q] = noise.size_size
+        if noise.curve_size is not None:
+            hessian[:, q, :q] = hessian[:, :q, q] = np.vecdot(jacobian, noise.curve_size[:, None])
+        return noise.value, gradient[:, :p], hessian[:, :p, :p]
 
     def surface(self, rows: Rows) -> Surface:
         """A Hessian made of first derivatives has twice the digits of one made by second differences."""

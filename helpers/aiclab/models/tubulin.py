@@ -14,9 +14,7 @@ _BENDS = 1.3 ** np.arange(-10, 6)  # where to look first for the bend, in mean d
 
 
 def conservation(diameter: Array, gamma: Any, phi: Any) -> Array:
-    small = gamma * diameter
-    reach = small * (1 / phi)
-    return small * np.exp(np.log(1 + reach * reach * reach) * (-1 / 3))  # quicker than np.cbrt
+    return gamma * diameter / np.cbrt(1 + (gamma / phi) ** 3 * (diameter * diameter * diameter))
 
 
 class TubulinConservation(Regression):

@@ -79,12 +79,11 @@ def c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
     c = np.log1p(safe) / safe
     c1 = (p - c) / safe
     c2 = -(p * p + 2 * c1) / safe
-    small = b < 0.01
-    if small.any():  # the same recurrence, run backwards from a series
-        near = np.minimum(b, 0.01)
-        second = reduce(lambda total, term: total * near + term, _SERIES)
-        first = -0.5 * (p * p + near * second)
-        return np.where(small, p - near * first, c), np.where(small, first, c1), np.where(small, second, c2)
+    if (small := b < 0.01).any():  # the same recurrence, run backwards from a series
+        near, p = b[small], p[small]
+        c2[small] = second = reduce(lambda total, term: total * near + term, _SERIES)
+        c1[small] = first = -0.5 * (p * p + near * second)
+        c[small] = p - near * first
     return c, c1, c2
 
 
@@ -172,11 +171,16 @@ def burst_size(y: Array, weights: Array, mu: Array, variance: Array) -> tuple[Ar
     return b, found
 
 
+def cells_above(y: Array, weights: Array) -> Array:
+    """For each row, the number of cells whose count is over 0, 1, 2, ..."""
+    return histograms(y, weights)[:, :0:-1].cumsum(axis=1)[:, ::-1].copy()
+
+
 def _slope_totals(y: Array, weights: Array, mu: Array) -> Callable[[Array], tuple[Array, Array]]:
     """`slope_sums` added over cells, as a function of b. Term j occurs once for each cell above j."""
     if not is_short(y):
         return lambda b: tuple(np.vecdot(weights, sums) for sums in slope_sums(y, mu, b))
-    above = histograms(y, weights)[:, :0:-1].cumsum(axis=1)[:, ::-1].copy()
+    above = cells_above(y, weights)
     j = np.arange(float(above.shape[1]))
 
     def totals(b: Array) -> tuple[Array, Array]:
