@@ -11,11 +11,12 @@ from scipy import special
 from ..numerics import Array
 from ..numerics.exploration import distinct_peaks
 from . import recording
+from .changepoints import change_points, scanned
 from .maximum import Maximum
 from .model import factors
 from .parameters import Parameter
 from .profiling import Profiler, Walk
-from .search import quietly, search, steps
+from .search import quietly, search
 
 
 class Trace(NamedTuple):
@@ -68,14 +69,9 @@ def _rivals(best: Maximum) -> Array | None:
 def _other_change_points(best: Maximum) -> Array | None:
     """A change point's profile is jagged. These are the outermost places between rows that are nearly as likely."""
     found = []
-    for j in steps(best.model, best.rows, best.theta) if len(best.rows.predictors) == 1 else []:
-        x = np.unique(best.rows.predictors[0])
-        places = (x[1:] + x[:-1]) / 2
-        thetas = best.theta.repeat(min(len(places), 1000), axis=0)
-        thetas[:, j] = np.sort(places[np.argsort(np.abs(places - best.theta[0, j]))[: len(thetas)]])
-        thetas = thetas.clip(*best.model.ranges)
-        heights = best.model.surface(best.rows).value(np.vstack([best.theta, thetas]), np.zeros(len(thetas) + 1, int))
-        inside = (np.flatnonzero(heights[1:] > heights[0] - loss) for loss in (1.9, 2.3, 3.3, 5.4))
+    for j in change_points(best.model, best.rows, best.theta) if best.rows.predictors else []:
+        thetas, gains = scanned(best.model, best.rows, best.theta[0], j)
+        inside = (np.flatnonzero(gains > -loss) for loss in (1.9, 2.3, 3.3, 5.4))
         found += list(thetas[np.unique([i for some in inside if some.size for i in some[[0, -1]]]).astype(int)])
     return np.array(found) if found else None
 

@@ -9,7 +9,9 @@ import numpy as np
 from ..numerics import Array, simplex
 from ..numerics.exploration import distance, distinct_peaks
 from ..numerics.newton import Peaks, Surface, maximize
+from .changepoints import change_points, scanned
 from .model import Model, Solution
+from .recording import log_likelihood
 from .rows import Rows
 from .spikes import SPIKE, fits_exactly, may_spike, without_spikes
 from .totals import wrong_total
@@ -36,7 +38,7 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
         return solution
     traits = model.traits
     is_cheap_mixture = traits.smooth and rows.complete and not traits.one_peak
-    if near is not None and not is_cheap_mixture and not steps(model, rows, near).size:
+    if near is not None and not is_cheap_mixture and not change_points(model, rows, near).size:
         starts = np.broadcast_to(near[:, None], (len(rows), 1, near.shape[1]))
         theta, converged, _ = climb(model, rows, starts, tolerance)
         if (failed := np.flatnonzero(~converged)).size:
@@ -47,20 +49,28 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
     worth_thinning = traits.pointwise and not traits.takes_group and not (traits.one_peak and rows.complete)
     few = rows.thinned(1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
-        return climb(model, rows, model.starts(rows))
+        return _past_jumps(model, rows, climb(model, rows, model.starts(rows)))
     peaks = climb(model, few, model.starts(few), 1e-4).peaks
     assert peaks is not None
-    return climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))._replace(peaks=peaks)
+    found = climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))
+    return _past_jumps(model, rows, found._replace(peaks=peaks))
 
 
-def steps(model: Model, rows: Rows, theta: Array) -> Array:
-    """The positions of any parameters that have no slope at all, such as a change point. No climb would move them."""
-    if rows.x is None or model.traits.smooth or theta.shape[1] > 30:
-        return np.zeros(0, dtype=int)
-    nudged = np.clip(theta[:1] * (1 + 1e-5 * np.eye(theta.shape[1] + 1, theta.shape[1])), *model.ranges)
-    heights = model.surface(rows).value(nudged, np.zeros(len(nudged), dtype=int))
-    is_sizeable = np.abs(theta[0]) > 1e-4 * np.ptp(rows.predictors or 0)
-    return np.flatnonzero((heights[:-1] == heights[-1]) & (nudged[:-1].diagonal() != theta[0]) & is_sizeable)
+def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
+    """Move any change point to the likeliest gaps between rows, and climb from those, until that gains nothing."""
+    jumping = change_points(model, rows, found.theta) if rows.predictors else []
+    for i in np.flatnonzero(found.converged) if len(jumping) else []:
+        one = rows.select(np.array([i]))
+        for _ in range(10):
+            before = log_likelihood(model, found.theta[[i]], one)
+            for j in jumping:
+                moved, gains = scanned(model, one, found.theta[i], j)
+                starts = np.vstack([found.theta[i], moved[np.argsort(-gains)[:4]]])
+                better = climb(model, one, starts[None])
+                found.theta[i] = better.theta[0] if better.converged[0] else found.theta[i]
+            if not log_likelihood(model, found.theta[[i]], one) > before + TIE:
+                break
+    return found
 
 
 def climb(model: Model, rows: Rows, starts: Array, tolerance: float | None = None) -> Solution:

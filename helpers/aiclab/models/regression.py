@@ -148,7 +148,7 @@ class Regression(Model):
         """The best fits by weighted least squares, which for constant noise are already the answer."""
         pool, few = self.trial_thetas(rows, 1400 if self._q < 5 else 2400, of_y=0.12)[:, : self._q], rows
         has_start, pointwise = any(one.start is not None for one in self.parameters), True
-        if self._curve.is_costly(pool, rows.points, rows.x):
+        if is_costly := self._curve.is_costly(pool, rows.points, rows.x):
             # It gets fewer trials. A differential equation gets them round its start, as far-flung ones can be stiff.
             pool = pool[:250]
             if has_start and rows.x.ndim == 1:
@@ -161,16 +161,15 @@ class Regression(Model):
             pointwise = all(is_pointwise(self, trial[None], rows) for trial in self._usable(pool, rows)[:2])
             few = rows.thinned(200, self.discrete) if pointwise else rows
 
-        def forgiving(at: Rows) -> Callable[[Array], Array]:
-            return lambda theta: self._curve.many(theta, at.points, None, at.x, forgive=True)
-
+        at_once = not is_costly and self._curve.takes_grids(pool, few.points, few.x)
         scale, between = np.broadcast_to(few.scale, (1, few.points)), None
         if pointwise and rows.x.ndim == 1 and len(x := np.unique(few.x)) > 1:
             x = np.interp(np.sort(np.random.default_rng(0).uniform(0, len(x) - 1, 3 * len(x))), np.arange(len(x)), x)
-            between = forgiving(Rows(x[None], x[None], x))
+            between = self._curve.on_grid(len(x), x, at_once)
         weights, bounds = few.weights * (scale / self._noise.spread(few.y)) ** 2, self.ranges[:, : self._q]
         positive = self.noise != "constant"
-        found = least_squares(forgiving(few), few.y / scale, weights, pool, bounds, has_start, positive, between)
+        curves = self._curve.on_grid(few.points, few.x, at_once)
+        found = least_squares(curves, few.y / scale, weights, pool, bounds, has_start, positive, between)
         if np.isnan(found[:, 0]).all():
             self.curves(pool[:200], few)  # if the function fails everywhere, its own error says why
         return self.with_noise(found, rows)

@@ -46,6 +46,7 @@ class TubulinConservation(Regression):
 
     def starts(self, rows: Rows) -> Array:
         """Least squares in one unknown, the diameter phi/gamma at the bend: given that, gamma is a slope."""
+        rows = rows if rows.points < 20_000 else rows.at(np.arange(0, rows.points, rows.points // 10_000))
         diameter, y, weights = rows.predictors[0], rows.y, rows.weights
         few, bends = slice(None, None, rows.points // 100 + 1), diameter.mean() * _BENDS
         shapes = conservation(diameter[few], 1.0, bends[:, None])

@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.parameters import Parameter, unpack
 from ..numerics import Array
+from ..numerics.projection import Curves
 
 Start = Mapping[str, float]
 Bounds = Mapping[str, tuple[float | None, float | None]]
@@ -139,9 +140,8 @@ class Written:
     def broadcast(self, theta: Array, points: int, y: Array | None, x: Any) -> Array | None:
         """All the sets in one call, as most formulas allow; or None, unless two of them agree with plain calls."""
         named, shape = dict(zip(self.names, unpack(theta).copy(), strict=False)), (len(theta), points)
-        plain_x = _Columns({name: column.to_numpy() for name, column in x.items()}) if hasattr(x, "columns") else x
         with suppress(Exception):
-            found = np.asarray(self.function(*[part.copy() for part in _present(y, plain_x)], **named), dtype=float)
+            found = np.asarray(self.function(*[part.copy() for part in _present(y, _plain(x))], **named), dtype=float)
             if found.shape != shape:
                 found = found + np.zeros(shape if y is None else np.broadcast_shapes(shape, y.shape))
             finite = np.flatnonzero(np.isfinite(found.sum(axis=1)))
@@ -151,6 +151,29 @@ class Written:
                     return None
             return found
         return None
+
+    def on_grid(self, points: int, x: Any, at_once: bool) -> Curves:
+        """A curve for a search to try, on arrays of parameters. It is NaN where the function raises."""
+        plain_x = _plain(x)
+
+        def curves(columns: Sequence[Array] | Array) -> Array:
+            shape = (*np.broadcast(0, *columns).shape, points)
+            if at_once:
+                with suppress(Exception):
+                    named = {name: column[..., None].copy() for name, column in zip(self.names, columns, strict=True)}
+                    found = np.asarray(self.function(plain_x.copy(), **named), dtype=float)
+                    return found if found.shape == shape else np.broadcast_to(found, shape)
+            theta = np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns))
+            return self.many(theta, points, None, x, forgive=True).reshape(shape)
+
+        return curves
+
+    def takes_grids(self, trials: Array, points: int, x: Any) -> bool:
+        """Whether a curve broadcasts over a grid of parameters, as an elementwise formula does."""
+        grid = [column[:3, None] if j % 2 else column[None, :4] for j, column in enumerate(trials.T)]
+        fast, plain = (self.on_grid(points, x, at_once)(grid) for at_once in (True, False))
+        usable = np.isfinite(plain)
+        return bool(usable.any() and (np.abs(fast - plain) <= 1e-10 * np.abs(plain))[usable].all())
 
     def is_costly(self, trials: Array, points: int, x: Any) -> bool:
         """Whether a curve must be called once for each trial, and makes hundreds of calls itself, as a solver does."""
@@ -166,6 +189,10 @@ class Written:
 
     def _for_set(self, i: int, theta: Array, points: int, y: Array | None, x: Any) -> Array:
         return self.once(theta[i % len(theta)], points, *_present(None if y is None else y[i % len(y)], x))
+
+
+def _plain(x: Any) -> Any:
+    return _Columns({name: column.to_numpy() for name, column in x.items()}) if hasattr(x, "columns") else x
 
 
 def _present(*data: Any) -> list[Any]:

@@ -41,7 +41,9 @@ def _dice(count: int, p: int, of_y: float) -> _Dice:
 def _sizes_and_places(values: Array, dice: _Dice) -> tuple[Array, Array]:
     """The range of the values, or the size of one of them; and a place among them, by rank or by distance."""
     ranked = np.sort(values)
-    span, by_rank = ranked[-1] - ranked[0], np.interp(dice.level, np.linspace(0, 1, len(ranked)), ranked)
+    rank = dice.level * (len(ranked) - 1)
+    below = rank.astype(int)
+    span, by_rank = ranked[-1] - ranked[0], ranked[below] + (rank - below) * np.append(np.diff(ranked), 0)[below]
     sizes = np.where(dice.coin | (by_rank == 0), span or abs(ranked[0]) or 1.0, np.abs(by_rank))
     return sizes, np.where(dice.coin, by_rank, ranked[0] + span * (1.4 * dice.level - 0.2))
 
@@ -52,16 +54,16 @@ def trial_values(y: Array, predictors: Sequence[Array], low: Array, high: Array,
     factor, (y_size, y_place) = dice.factor, _sizes_and_places(y, dice)
     x_size, x_place = y_size, y_place
     for i, x in enumerate(predictors):
-        chosen = dice.column % len(predictors) == i
+        chosen = i == 0 or dice.column % len(predictors) == i
         x_size, x_place = np.where(chosen, _sizes_and_places(x, dice), (x_size, x_place))
     with_x = [x_place, x_size / 5 * factor, 5 / x_size * factor, x_size**dice.power * factor]
     with_y = [
         y_place,
         y_size / 3 * factor,
         3 / y_size * factor,
-        y_size * np.where(dice.column % 2, x_size, 1 / x_size) * factor,
+        y_size * np.where(dice.column & 1, x_size, 1 / x_size) * factor,
     ]
-    values = np.choose(dice.kind, [*with_x, *with_y, factor, dice.level])
+    values = np.take_along_axis(np.array([*with_x, *with_y, factor, dice.level]), dice.kind[None], 0)[0]
 
     # A value out of bounds is mirrored, or else measured from the bound, or else put anywhere between the two.
     with np.errstate(all="ignore"):
@@ -77,22 +79,20 @@ def explore(score: Score, climb: Climb, pool: Array, given: Array, sets: int, st
     While a set's highest peak has been reached by fewer than three, the search goes on round it, up to `rounds` times.
     """
     rng, ranked, p = np.random.default_rng(1), np.sort(pool, axis=0), pool.shape[1]
-    todo, found, idle = np.arange(sets), [], np.zeros((sets, p), dtype=bool)
-    trials = np.broadcast_to(pool, (sets, *pool.shape))
-    heights = score(pool[None], todo)
-    for attempt in range(rounds):
+
+    def bred(trials: Array, todo: Array, count: int) -> Array:
+        """The best `count` of these trials, once the best have been varied a few times."""
+        heights = score(trials[None], todo)
+        trials = np.broadcast_to(trials, (len(todo), *trials.shape))
         for _ in range(min(p, 3)):
-            trials, heights = _distinct_best(
-                trials, heights, ranked, (starts + 2 if p < 3 else 2 * starts) if attempt == 0 else starts // 2
-            )
-            varied = _varied(trials, ranked, len(pool) // (4 if attempt == 0 else 2), idle, rng)
-            kept = np.where(attempt == 0, heights, -np.inf)  # later, the parents have been climbed already
-            trials, heights = np.hstack([trials, varied]), np.hstack([kept, score(varied, todo)])
-            if attempt:
-                break
-        trials = _distinct_best(trials, heights, ranked, starts)[0]
-        if attempt == 0:
-            trials = np.hstack([np.broadcast_to(given, (sets, *given.shape)), trials])
+            trials, heights = _distinct_best(trials, heights, ranked, count + 2 if p < 3 else 2 * count)
+            varied = _varied(trials, ranked, len(pool) // 4, np.zeros((len(todo), p), dtype=bool), rng)
+            trials, heights = np.hstack([trials, varied]), np.hstack([heights, score(varied, todo)])
+        return _distinct_best(trials, heights, ranked, count)[0]
+
+    todo, found = np.arange(sets), []
+    trials = np.hstack([np.broadcast_to(given, (sets, *given.shape)), bred(pool, todo, starts)])
+    for _ in range(rounds):
         peaks = climb(trials.reshape(-1, p), todo.repeat(trials.shape[1]))
         count = trials.shape[1]
         new = Peaks(
@@ -110,9 +110,13 @@ def explore(score: Score, climb: Climb, pool: Array, given: Array, sets: int, st
         again = ((reached < 3) | (improved & (p > 2)))[todo] | (influence.min(axis=1) < 1e-3)
         # A parameter that hardly matters or has gone to an extreme may belong to a term that has all but vanished.
         todo, idle = todo[again], ((influence < 12) | (np.abs(_ranks(best, ranked) - 0.5) > 0.48))[again]
-        if not todo.size:
+        if not todo.size or len(found) == rounds:
             break
-        trials, heights = peaks.theta[todo], peaks.height[todo]
+        parents = _distinct_best(peaks.theta[todo], peaks.height[todo], ranked, starts // 2)[0]
+        varied = _varied(parents, ranked, len(pool) // 2, idle, rng)
+        trials = _distinct_best(varied, score(varied, todo), ranked, starts)[0]
+        if p > 3:  # with so many, the first trials may all have lain in the wrong valleys
+            trials = np.hstack([trials, bred(rng.permuted(pool, axis=0)[: len(pool) // 2], todo, starts)])
     return peaks
 
 

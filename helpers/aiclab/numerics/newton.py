@@ -45,12 +45,12 @@ class _Step(NamedTuple):
 
 @np.errstate(all="ignore")  # a trial step may overflow; it then fails to improve, and is rejected
 def maximize(
-    surface: Surface, start: Array, sets: Array, tolerance: float = 1e-8, steps: int = 300, spikes: bool = False
+    surface: Surface, start: Array, sets: Array, tolerance: float = 1e-8, steps: int = 300, spikes: bool = False, patience: int = 25
 ) -> Peaks:
     """Climb function ``sets[i]`` from ``start[i]``.
 
     Converged means that a full Newton step would gain less than the tolerance. A climb is abandoned once it
-    plainly cannot catch up with another on the same function. If that function may have `spikes` of infinite
+    plainly cannot catch up with another on the same function, or is still far behind after `patience` steps. If that function may have `spikes` of infinite
     height, only a converged climb sets the height to beat.
     """
     low, high = surface.low[sets], surface.high[sets]
@@ -72,7 +72,7 @@ def maximize(
         if has_rivals:
             np.fmax.at(best, sets[live], np.where(done, value, -np.inf) if spikes else value)
             settling = (step.least_curvature > -1e-6) & (gain < 0.02)
-            headroom = np.where(settling, 10 * gain + 0.02, 50 * gain + 30 if count < 25 else 100 / count)
+            headroom = np.where(settling, 10 * gain + 0.02, 50 * gain + 30 if count < patience else 100 / count)
             stop |= value + headroom < best[sets[live]]
         curvature = step.curvature
         if stop.any():

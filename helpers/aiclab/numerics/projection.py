@@ -5,17 +5,18 @@ exactly at every trial. So only the others, such as rates and midpoints, have to
 """
 
 import itertools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from . import Array
-from .differences import differentiate
 from .exploration import distance, distinct_peaks, explore
 from .newton import Peaks, Slopes, Surface, maximize
 
-Curves = Callable[[Array], Array]  # from rows of parameters to rows of values
+# Given an array of values for each parameter, which broadcast together, it returns the curves along a further axis.
+Curves = Callable[[Sequence[Array] | Array], Array]
 
 
 def least_squares(
@@ -35,15 +36,15 @@ def least_squares(
     `between` gives the curve between the data, where equally good fits may differ.
     """
     weights = weights[:1] if (weights == weights[0]).all() else weights
-    projection = _Projection(curves, y, np.sqrt(weights), linear_parameters(curves, pool), *bounds)
+    root_weights = np.sqrt(weights) if np.ptp(weights) else None
+    projection = _Projection(curves, y, root_weights, linear_parameters(curves, pool), *bounds)
     each, free = np.arange(len(y)), ~projection.linear
     trials = _peaks(projection, pool[:, free], between) if free.any() else np.zeros((len(y), 1, 0))
-    theta, fitted = projection.solve(trials, each)
-    height = projection.height(fitted, each)
+    theta, height = projection.completed(trials, each), projection.heights(trials, each)
 
     # Fits tie if they differ by no more than rounding. The preferred one goes first.
     top = height.max(axis=1, keepdims=True)
-    rounding = np.minimum(1e-13 * np.sqrt(np.vecdot(weights, y * y))[:, None] * np.exp(top / y.shape[1]), 2)
+    rounding = np.minimum(1e-13 * np.linalg.norm(projection.weighted(y[:, None], each), axis=2) * np.exp(top / y.shape[1]), 2)
     cost = distance(theta[..., free], pool[0, free]) if has_start else _awkwardness(theta, between)
     cost = np.where(height >= top - 1e-4 - rounding, cost, np.inf)
     first = np.nan_to_num(cost, nan=np.inf).argmin(axis=1)[:, None]
@@ -53,8 +54,8 @@ def least_squares(
     )
     if positive:
         level = (np.vecdot(weights, y) / weights.sum(axis=1))[:, None]
-        flatter = [_Projection(curves, level + part * (y - level), *projection.setting) for part in (0.5, 0)]
-        found = np.hstack([found, *(other.solve(found[:, :1, free], each)[0] for other in flatter)])
+        flatter = [replace(projection, y=level + part * (y - level)) for part in (0.5, 0)]
+        found = np.hstack([found, *(other.completed(found[:, :1, free], each) for other in flatter)])
     return np.hstack([found, np.broadcast_to(pool[0], (len(y), 1, pool.shape[1]))]) if has_start else found
 
 
@@ -86,9 +87,13 @@ def _awkwardness(theta: Array, between: Curves | None) -> Array:
     """How much each fit wiggles between the data, and after that how many minus signs it has."""
     cost = (theta < 0).sum(axis=2) + 1e-3 * np.log(np.abs(theta) + 1e-300).clip(-30, 30).sum(axis=2)
     if between is not None and theta.shape[1] > 1:
-        travel = np.abs(np.diff(between(theta.reshape(-1, theta.shape[2])))).sum(axis=1).reshape(cost.shape)
-        cost += 100 * np.nan_to_num(np.log(travel + 1e-300), nan=1e3, posinf=1e3)
+        cost += 100 * np.fmin(np.log(_travel(between(theta.transpose(2, 0, 1))) + 1e-300), 1e3)
     return cost
+
+
+def _travel(values: Array) -> Array:
+    """How far a curve goes up and down in all."""
+    return np.abs(np.diff(values)).sum(axis=-1)
 
 
 def linear_parameters(curves: Curves, pool: Array) -> Array:
@@ -97,7 +102,7 @@ def linear_parameters(curves: Curves, pool: Array) -> Array:
     for j in range(len(linear)):
         linear[j] = True
         moved = np.where(linear, there, here)
-        first, middle, last = curves(np.vstack([here, (here + moved) / 2, moved])).reshape(3, len(here), -1)
+        first, middle, last = curves(np.array([here, (here + moved) / 2, moved]).transpose(2, 0, 1))
         usable = np.isfinite(first + middle + last).all(axis=1)
         bend, size = np.abs(first + last - 2 * middle)[usable], (np.abs(first) + np.abs(last))[usable]
         linear[j] = (first != last)[usable].any() and (bend <= 1e-10 * size.max(axis=1, keepdims=True)).all()
@@ -110,86 +115,97 @@ class _Projection:
 
     curves: Curves
     y: Array
-    root_weights: Array  # a row for each set, or one for all
+    root_weights: Array | None  # a row for each set, or one for all; None if all points count alike
     linear: Array
     low: Array
     high: Array
 
-    @property
-    def setting(self) -> tuple[Array, Array, Array, Array]:
-        return self.root_weights, self.linear, self.low, self.high
+    def weighted(self, values: Array, sets: Array) -> Array:
+        """For values (..., sets, trials, points)."""
+        root = self.root_weights
+        return values if root is None else values * (root if len(root) == 1 else root[sets])[:, None]
 
-    def _weighted(self, sets: Array) -> tuple[Array, Array]:
-        root = (self.root_weights if len(self.root_weights) == 1 else self.root_weights[sets])[:, None]
-        return root, root * self.y[sets, None]
+    @cached_property
+    def _probes(self) -> tuple[Array, Array, Array]:
+        """For each linear parameter: the nearest to zero that it may be, a step from there, and its values to try."""
+        low, high = self.low[self.linear], self.high[self.linear]
+        origin = np.clip(0, low, high)
+        unit = np.where(origin < high, np.minimum(high - origin, 1), np.maximum(low - origin, -1))
+        return origin, unit, (origin[:, None] + unit[:, None] * np.eye(len(unit), len(unit) + 1, 1))[..., None, None]
 
-    def solve(self, trials: Array, sets: Array) -> tuple[Array, Array]:
-        """For trials (sets or 1, trials, others): all the parameters, and the weighted curves."""
-        (root, target), which = self._weighted(sets), np.flatnonzero(self.linear)
-        origin = np.clip(0, self.low, self.high)
-        unit = np.where(origin < self.high, np.minimum(self.high - origin, 1), np.maximum(self.low - origin, -1))
-        theta = np.tile(origin, (len(which) + 1, *trials.shape[:2], 1))
+    def _solve(self, trials: Array, sets: Array) -> tuple[list[Array], Array]:
+        """For trials (sets or 1, trials, others): the best value of each linear parameter, and the residuals."""
+        # The linear parameters vary along an axis of their own, so the costly part of a formula is worked out once.
+        (origin, unit, probes), others = self._probes, iter(trials.transpose(2, 0, 1)[:, None])
+        linear = iter(probes)
+        values = self.curves([next(linear if is_linear else others) for is_linear in self.linear])
+        columns = self.weighted(values[1:] - values[0], sets)
+        steps, residuals = _regress(columns, self.weighted(self.y[sets, None] - values[0], sets))
+        found = []
+        for j, (low, high) in enumerate(zip(self.low[self.linear], self.high[self.linear], strict=True)):
+            found.append(best := origin[j] + steps[j] * unit[j])
+            if low > -np.inf or high < np.inf:
+                found[j] = np.clip(best, low, high)
+                residuals = residuals + ((best - found[j]) / unit[j])[..., None] * columns[j]
+        return found, residuals
+
+    def completed(self, trials: Array, sets: Array) -> Array:
+        """All the parameters, from those that are not linear."""
+        theta = np.empty((len(sets), trials.shape[1], len(self.linear)))
         theta[..., ~self.linear] = trials
-        theta[np.arange(1, len(which) + 1), ..., which] += unit[which, None, None]
-        values = self.curves(theta.reshape(-1, len(origin))).reshape(*theta.shape[:3], -1)
-        base, columns = values[0] * root, (values[1:] - values[0]) * root
-        steps = _regress(columns, target - base)
-        theta = np.array(np.broadcast_to(theta[0], (len(sets), *theta.shape[2:])))
-        for j, step, column in zip(which, steps, columns, strict=True):
-            theta[..., j] = np.clip(origin[j] + step * unit[j], self.low[j], self.high[j])
-            base = base + ((theta[..., j] - origin[j]) / unit[j])[..., None] * column
-        return theta, base
+        for j, best in zip(np.flatnonzero(self.linear), self._solve(trials, sets)[0], strict=True):
+            theta[..., j] = best
+        return theta
 
-    def height(self, fitted: Array, sets: Array) -> Array:
-        """The Normal log-likelihood at the best sigma, less a constant."""
-        residuals = self._weighted(sets)[1] - fitted
-        height = -self.y.shape[1] / 2 * np.log(np.vecdot(residuals, residuals) + 1e-300)
-        return np.where(np.isnan(height), -np.inf, height)
-
-    def is_smooth(self, trials: Array, sets: Array, between: Curves) -> Array:
-        """Whether each trial's curve travels little further between the data than the data themselves do."""
-        theta = self.solve(trials, sets)[0]
-        travel = np.abs(np.diff(between(theta.reshape(-1, theta.shape[2])))).sum(axis=1).reshape(theta.shape[:2])
-        return travel < 1.2 * np.abs(np.diff(self.y[sets])).sum(axis=1, keepdims=True)
+    def _height(self, squares: Array) -> Array:
+        """The log-likelihood with Normal noise of the best sigma, less a constant."""
+        return np.fmax(-self.y.shape[1] / 2 * np.log(squares + 1e-300), -np.inf)  # NaN becomes -inf
 
     def heights(self, trials: Array, sets: Array) -> Array:
         size = max(20, 16_000 // (len(sets) * self.y.shape[1]))
-        parts = [trials[:, i : i + size] for i in range(0, trials.shape[1], size)]
-        return np.hstack([self.height(self.solve(part, sets)[1], sets) for part in parts])
+        residuals = (self._solve(trials[:, i : i + size], sets)[1] for i in range(0, trials.shape[1], size))
+        return self._height(np.concatenate([np.vecdot(part, part) for part in residuals], axis=1))
+
+    def is_smooth(self, trials: Array, sets: Array, between: Curves) -> Array:
+        """Whether each trial's curve travels little further between the data than the data themselves do."""
+        return _travel(between(self.completed(trials, sets).transpose(2, 0, 1))) < 1.2 * _travel(self.y[sets, None])
 
     def climb(self, starts: Array, sets: Array) -> Peaks:
-        low, high = self.low[~self.linear], self.high[~self.linear]
+        """Gauss and Newton's method, with forward differences. The fit's own climb then finishes with finer ones."""
+        low, high, p = self.low[~self.linear], self.high[~self.linear], starts.shape[1]
+        moves = np.eye(p + 1, p, -1)
 
         def slopes(theta: Array, some: Array) -> Slopes:
-            fitted, jacobian, _ = differentiate(lambda points: self.solve(points, some)[1], theta, low, high, 2)
-            residuals = self._weighted(some)[1][:, 0] - fitted
-            precision = (self.y.shape[1] / (np.vecdot(residuals, residuals) + 1e-300))[:, None]
-            gradient, hessian = np.vecdot(jacobian, residuals[:, None]), -jacobian @ jacobian.mT
-            return self.height(fitted[:, None], some)[:, 0], gradient * precision, hessian * precision[:, None]
+            step = 1e-6 * np.where(theta == 0, 1, np.abs(theta))
+            step = np.where(theta + step > high, -step, step)
+            probed = self._solve(theta[:, None] + step[:, None] * moves, some)[1]
+            residuals, jacobian = probed[:, :1], (probed[:, :1] - probed[:, 1:]) / step[..., None]
+            squares = np.vecdot(residuals, residuals)
+            pulls = jacobian * (self.y.shape[1] / (squares + 1e-300))[..., None]
+            return self._height(squares[:, 0]), np.vecdot(pulls, residuals), -pulls @ jacobian.mT
 
         def value(theta: Array, some: Array) -> Array:
             return self.heights(theta[:, None], some)[:, 0]
 
         surface = Surface(value, slopes, np.tile(low, (len(self.y), 1)), np.tile(high, (len(self.y), 1)))
-        return maximize(surface, starts, sets, 1e-6, steps=80)
+        return maximize(surface, starts, sets, 1e-5, steps=80, patience=10)
 
 
-def _regress(columns: Array, target: Array) -> list[Array]:
-    """Least squares by Gram and Schmidt's method. A column that adds nothing to those before it gets zero."""
-    units: list[Array] = []
+def _regress(columns: Array, target: Array) -> tuple[list[Array], Array]:
+    """Coefficients and residuals by Gram and Schmidt's method. A column that adds nothing to the others gets zero."""
+    axes: list[tuple[Array, Array]] = []  # each with the reciprocal of its squared length
     overlaps, steps = [], []
     for column in columns:
-        size, along = np.vecdot(column, column), []
-        for unit in units:
-            along.append(np.vecdot(unit, column))
-            column = column - along[-1][..., None] * unit
-        left = np.vecdot(column, column)
-        inverse = np.where(left > 1e-24 * size, 1 / np.sqrt(left), 0)
-        units.append(column * inverse[..., None])
-        overlaps.append((along, inverse))
-        steps.append(np.vecdot(units[-1], target))
-        if len(units) < len(columns):
-            target = target - steps[-1][..., None] * units[-1]
-    for j in reversed(range(len(columns))):
-        steps[j] = (steps[j] - sum(overlaps[k][0][j] * steps[k] for k in range(j + 1, len(columns)))) * overlaps[j][1]
-    return steps
+        size = left = np.vecdot(column, column)
+        overlaps.append(along := [])
+        for axis, inverse in axes:
+            along.append(np.vecdot(axis, column) * inverse)
+            column = column - along[-1][..., None] * axis
+            left = np.vecdot(column, column)
+        axes.append((column, np.where(left > 1e-24 * size, 1 / left, 0)))
+        steps.append(np.vecdot(column, target) * axes[-1][1])
+        target = target - steps[-1][..., None] * column
+    for later in reversed(range(len(columns))):
+        for j, overlap in enumerate(overlaps[later]):
+            steps[j] = steps[j] - overlap * steps[later]
+    return steps, target
