@@ -199,7 +199,7 @@ class Rows:
         y, exposure, censored = (np.take_along_axis(part, order, 1) for part in (y, exposure, censored))
         weights = np.take_along_axis(self.weights, order, 1) + 1e-12
         run = np.floor(size * np.arccos(np.linspace(1, -1, self.points)) / np.pi)
-        breaks = (np.diff(run) > 0) | (np.diff(censored) != 0) | ((np.diff(y) != 0) & (y[:, 1:] < 50 * discrete))
+        breaks = (np.diff(run) > 0) | (np.diff(censored) != 0) | (discrete & (np.diff(y) != 0) & (y[:, 1:] < 50))
         run = np.pad(breaks.cumsum(axis=1), [(0, 0), (1, 0)])
         total = histograms(run, weights)
         last = np.minimum(np.arange(total.shape[1]), run[:, -1:])  # a set with fewer runs repeats its last

@@ -125,7 +125,8 @@ def _winners(surface: Surface, peaks: Peaks, first: Array) -> tuple[Array, Array
     best = height.argmax(axis=1)
     top = height[each, best]
     margin = TIE + 1e-13 * np.abs(top)
-    if surface.resolution:
+    behind = (top - margin)[:, None] - height
+    if surface.resolution and ((behind > 0) & (behind < 2)).any():  # it may be behind by rounding alone
         margin += np.minimum(10 * simplex.rounding_error(surface, peaks.theta[each, best], each), 2)
     tied = height >= (top - margin)[:, None]
     winner = np.where(tied, np.nan_to_num(distance(peaks.theta, first[:, None])), np.inf).argmin(axis=1)

@@ -1,6 +1,7 @@
 """A family from scipy.stats as a model."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Real
@@ -14,7 +15,7 @@ from ..core.parameters import Parameter, unpack
 from ..core.rows import Rows
 from ..core.search import climb
 from ..numerics import Array
-from .lifetimes import FORMULAS
+from .formulas import FORMULAS
 
 _SHAPES = np.array([1.5, 4, 0.6, 15, -0.3, 0.15, 80, -1.5, -6])  # to try for each shape, the likeliest first
 
@@ -48,7 +49,8 @@ class Distribution(Model):
         if not self._parameters:
             raise ValueError(f"Every parameter of {family.name} is fixed. Leave at least one to be fitted.")
         self._is_scipys = type(family).__module__.startswith("scipy.")
-        self._has_formulas = self._is_scipys and family.name in FORMULAS and set(fixed) == {"loc"}
+        formulas = FORMULAS.get(family.name) if self._is_scipys else None
+        self._formulas = formulas if formulas and set(fixed) == set(formulas.fixed) else None
 
     def _with_width(self, parameter: Parameter) -> Parameter:
         """`scale` is a width unless it also sets where a shaped density lies. A lognormal's width is that of log y."""
@@ -71,7 +73,7 @@ class Distribution(Model):
 
     @cached_property
     def traits(self) -> Traits:
-        known = self._has_formulas
+        known = self._formulas is not None
         return Traits(negative_counts=True, trusted=self._is_scipys, smooth=known, one_peak=known)
 
     def _offers(self, *methods: str) -> bool:
@@ -81,17 +83,34 @@ class Distribution(Model):
     def _named(self, theta: Array) -> dict[str, Any]:
         return self._fixed | dict(zip(self.names, unpack(theta), strict=True))
 
+    def _standard(self, theta: Array, y: Array) -> tuple[Array, list[Array], Any]:
+        """z = (y − loc)/scale, the shapes, and the scale."""
+        named = self._named(theta)
+        shapes = [np.asarray(named[one.name], dtype=float) for one in self._shapes]
+        return (y - named["loc"]) / named["scale"], shapes, named["scale"]
+
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        if not self._has_formulas:
-            return (self._family.logpmf if self.discrete else self._family.logpdf)(rows.y, **self._named(theta))
-        (*shape, scale), y = unpack(theta), rows.y - self._fixed["loc"]
-        log_p = FORMULAS[self._family.name].log_density(y / scale, *shape) - np.log(scale)
-        return log_p if y.min() > 0 else np.where(y > 0 if shape else y >= 0, log_p, -np.inf)
+        if self.discrete:
+            return self._family.logpmf(rows.y, **self._named(theta))
+        family, (z, shapes, scale) = self._family, self._standard(theta, rows.y)
+        if self._formulas:
+            log_p, (low, high) = self._formulas.log_density(z, *shapes) - np.log(scale), self._formulas.support
+            if z.min() > low and (high == np.inf or z.max() < high):
+                return log_p
+            return np.where((z > low) & (z < high) if shapes else z >= low, log_p, -np.inf)
+        # SciPy's `logpdf` copies each parameter for each value. Its own `fit` calls the formula beneath, and so do we.
+        if self._is_scipys:
+            with suppress(Exception):  # a few formulas take only flat arrays
+                z = z.repeat(len(theta), axis=0) if len(z) < len(theta) else z
+                log_p, inside = family._logpdf(z, *shapes), family._support_mask(z, *shapes)
+                log_p = log_p if inside.all() else np.where(inside, log_p, -np.inf)
+                return log_p - np.where(family._argcheck(*shapes), np.log(scale), np.nan)
+        return family.logpdf(rows.y, **self._named(theta))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        if self._has_formulas:
-            (*shape, scale), y = unpack(theta), np.maximum(rows.y - self._fixed["loc"], 0)
-            return FORMULAS[self._family.name].log_tail(upper, y / scale, *shape)
+        if self._formulas:
+            z, shapes, _ = self._standard(theta, rows.y)
+            return self._formulas.log_tail(upper, z.clip(*self._formulas.support), *shapes)
         if not (self._is_scipys and self._offers("_cdf")):
             return super().log_tail(theta, rows, upper)
         y, named = np.floor(rows.y) if self.discrete else rows.y, self._named(theta)
@@ -110,38 +129,43 @@ class Distribution(Model):
         return self._family.rvs(**named, size=(sets, rows.points), random_state=rng)
 
     def check(self, rows: Rows) -> None:
-        if self._has_formulas:
-            exact = rows.y if rows.censored is None else rows.y[rows.censored != 1]
-            lowest, loc = exact.min(initial=np.inf), self._fixed["loc"]
-            if lowest < loc or (lowest == loc and self._shapes):
-                raise ValueError(
-                    f"{self!r} allows only values above {loc:g}, but there is y = {lowest:g}. If that means below a "
-                    "detection limit, give the limit as its value, with censored=-1. Otherwise use another family."
-                )
+        if not self._formulas:
+            return
+        loc, scale = self._fixed.get("loc", 0), self._fixed.get("scale", 1)
+        for side, end in zip((-1, 1), self._formulas.support, strict=True):
+            if abs(end) < np.inf:
+                end, known = loc + scale * end, rows.y if rows.censored is None else rows.y[rows.censored != -side]
+                extreme = known.max(initial=-np.inf) if side > 0 else known.min(initial=np.inf)
+                if side * extreme > side * end or (extreme == end and self._shapes):
+                    allowed, beyond = ("above", "below") if side < 0 else ("below", "above")
+                    raise ValueError(
+                        f"{self!r} allows only values {allowed} {end:g}, but there is y = {extreme:g}. If that means "
+                        f"{beyond} a detection limit, give the limit as its value, with censored={side}. Otherwise "
+                        "use another family."
+                    )
 
     def guess(self, rows: Rows) -> Array | None:
-        if not self._has_formulas:
+        if not self._formulas:
             return None
-        y = rows.y - self._fixed["loc"] if self._fixed["loc"] else rows.y
-        rows = rows if rows.censored is None else replace(rows, weights=rows.weights * (y > 0))
-        return np.column_stack(FORMULAS[self._family.name].estimate(rows, y))
+        y = rows.y - self._fixed["loc"] if self._fixed.get("loc") else rows.y
+        y, (low, high) = y / self._fixed["scale"] if "scale" in self._fixed else y, self._formulas.support
+        rows = rows if rows.censored is None else replace(rows, weights=rows.weights * ((y > low) & (y < high)))
+        return np.array(self._formulas.estimate(rows, y)).T
 
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
         """A formula; or else the two best starts, if Newton's method takes both to one peak."""
         if rows.complete and (theta := self.guess(rows)) is not None:
-            has_spread = ((theta[:, :-1] > 1e-14) & (theta[:, :-1] < 1e14)).all(axis=1) & (theta[:, -1] > 0)
-            return Solution(theta, has_spread & (rows.y.min(axis=1) >= self._fixed["loc"]))
-        if self._has_formulas or near is not None or rows.points > 2000 or (starts := self._matched(rows)) is None:
+            shapes, scale = theta[:, : len(self._shapes)], theta[:, -1]
+            least = 1e-14 * np.abs(theta[:, 0]) if "loc" not in self._fixed else 0
+            has_spread = ((shapes > 1e-14) & (shapes < 1e14)).all(axis=1) & (scale > least)
+            return Solution(theta, has_spread & (rows.y.min(axis=1) >= self._fixed.get("loc", -np.inf)))
+        if self._formulas or near is not None or rows.points > 2000 or (starts := self._matched(rows)) is None:
             return None
-        found = climb(self, rows, starts[:, :2])
+        found = climb(self, rows, starts[:, :2], 1e-5)
         assert found.peaks is not None
-        return (
-            found
-            if found.peaks.height.shape[1] == 2
-            and found.converged.all()
-            and np.ptp(found.peaks.height, axis=1).max() < 0.02
-            else None
-        )
+        heights = found.peaks.height
+        agree = heights.shape[1] == 2 and (np.abs(heights[:, 0] - heights[:, 1]) < 0.02).all()
+        return found if agree and found.converged.all() else None
 
     def starts(self, rows: Rows) -> Array:
         starts = self._matched(rows)
@@ -149,7 +173,7 @@ class Distribution(Model):
 
     def _matched(self, rows: Rows) -> Array | None:
         """For each of a range of shapes, the loc and scale that match the data's quartiles, or their extremes."""
-        if self._has_formulas or self.discrete or not self._offers("_ppf") or {"loc", "scale"} <= {*self._fixed}:
+        if self._formulas or self.discrete or not self._offers("_ppf") or {"loc", "scale"} <= {*self._fixed}:
             return None
         choices = [[self._fixed[one.name]] if one.name in self._fixed else _to_try(one) for one in self._shapes]
         grid = np.array(list(itertools.islice(itertools.product(*choices), 400)), ndmin=2).repeat(2, axis=0)

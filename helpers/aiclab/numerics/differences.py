@@ -1,6 +1,7 @@
 """Derivatives by finite differences, with steps that suit the function whatever its parameters' units."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,46 +20,61 @@ class Derivatives(NamedTuple):
     hessian: Callable[[Array], Array]  # given a weight for each point, the weighted sum of the points' Hessians
 
 
+@lru_cache(maxsize=8)
+def _pairs(p: int) -> tuple[Array, Array, Array]:
+    """Each pair of parameters, i and j, and a row for each that is 1 at those two."""
+    i, j = np.tril_indices(p, -1)
+    return i, j, np.eye(p)[i] + np.eye(p)[j]
+
+
 @np.errstate(all="ignore")
-def differentiate(function: Function, theta: Array, low: Array, high: Array, attempts: int = 6) -> Derivatives:
-    """Differences of second order, from probes within the bounds. The steps are adjusted over some `attempts`."""
+def differentiate(function: Function, theta: Array, low: Array, high: Array) -> Derivatives:
+    """Differences of second order, from probes within the bounds. The steps are adjusted if they prove unsuitable."""
     p, eye = theta.shape[1], np.eye(theta.shape[1])
-    gap = np.minimum(np.abs(theta), np.minimum(theta - low, high - theta))
-    step = np.minimum(1e-4 * np.where(gap > 0, gap, np.where(theta == 0, 1, np.abs(theta))), (high - low) / 4)
-    for attempt in range(attempts):
+    magnitude, room, longest = np.abs(theta), np.minimum(theta - low, high - theta), (high - low) / 4
+    gap = np.minimum(magnitude, room)
+    step = 1e-4 * (gap if gap.all() else np.where(gap > 0, gap, np.where(theta == 0, 1, magnitude)))
+    for attempt in range(6):
         # Two probes for each parameter: one on each side, or both on one side next to a bound.
-        first = (theta + np.where(theta + step > high, -step, step)) - theta
-        second = (theta + np.where((theta - first < low) | (theta - first > high), 2 * first, -first)) - theta
+        first = step = np.minimum(step, longest)
+        second = -step
+        if (cramped := step > room).any():
+            first = np.where(theta + step > high, -step, step)
+            second = np.where(cramped, 2 * first, -first)
+        first, second = (theta + first) - theta, (theta + second) - theta  # as they will be once rounded
         moves = np.concatenate([np.zeros((len(theta), 1, p)), first[:, None] * eye, second[:, None] * eye], axis=1)
         values = function(theta[:, None] + moves)
         value, rises = values[:, :1], values[:, 1:] - values[:, :1]
-        if not (counted := np.isfinite(value)).all():  # where a mixture's component has no support
-            rises = np.where(counted, rises, 0)
+        size, counted = np.abs(value), np.isfinite(value)
+        if has_gaps := not counted.all():  # where a mixture's component has no support
+            rises, size = np.where(counted, rises, 0), np.where(counted, size, 0)
         h, k = first[..., None], second[..., None]
         slope = rises[:, :p] / h
         bend = (slope - rises[:, p:] / k) * (2 / (h - k))
         slope -= bend * (h / 2)
 
         # A step must rise well clear of rounding, and yet be short enough for the function to be nearly straight.
-        size = np.abs(np.where(counted, value, 0)).sum(axis=2) + 1e-300
-        rise, curve = np.abs(slope).sum(axis=2) * step, np.abs(bend).sum(axis=2) * step**2
-        too_long = ~((curve < 3e-3 * rise) | (curve < 1e-9 * size)) & (step > 1e-13 * np.abs(theta))
-        too_short = (rise < 1e-5 * size) & (curve < 1e-11 * size) & (step < (high - low) / 4) & (attempt < 3)
-        if attempt == attempts - 1 or not ((too_long | too_short) & counted.any(axis=2)).any():
+        size = size.sum(axis=2) + 1e-300
+        rise, curve = np.abs(slope).sum(axis=2) * step / size, np.abs(bend).sum(axis=2) * step * step / size
+        is_straight, is_lost = curve < np.fmax(3e-3 * rise, 1e-9), (rise < 1e-5) & (curve < 1e-11)
+        if (is_straight > is_lost).all():
             break
-        shorter, longer = np.fmax(3e-4 * rise / curve, 1e-3), np.minimum(1e-4 * size / rise, 1e3)
-        step = np.minimum(step * np.where(too_long, shorter, np.where(too_short, longer, 1)), (high - low) / 4)
+        too_long, too_short = ~is_straight & (step > 1e-13 * magnitude), is_lost & (step < longest) & (attempt < 3)
+        if not ((too_long | too_short) & counted.any(axis=2)).any():
+            break
+        shorter, longer = np.fmax(3e-4 * rise / curve, 1e-3), np.minimum(1e-4 / rise, 1e3)
+        step = step * np.where(too_long, shorter, np.where(too_short, longer, 1))
 
     def hessian(weights: Array) -> Array:
-        found = np.vecdot(bend, weights[:, None])[:, None] * eye
+        weights = weights[:, None]
+        found = np.vecdot(bend, weights)[:, None] * eye
         if p > 1:
-            i, j = np.nonzero(np.tri(p, k=-1))
-            both = np.concatenate([first[:, None] * (eye[i] + eye[j]), second[:, None] * (eye[i] + eye[j])], axis=1)
-            joint = np.vecdot(np.where(counted, function(theta[:, None] + both) - value, 0), weights[:, None])
-            alone, pairs = np.vecdot(rises, weights[:, None]), len(i)
-            forward = (joint[:, :pairs] - alone[:, i] - alone[:, j]) / (first[:, i] * first[:, j])
-            backward = (joint[:, pairs:] - alone[:, p + i] - alone[:, p + j]) / (second[:, i] * second[:, j])
-            found[:, i, j] = found[:, j, i] = (forward + backward) / 2
+            (i, j, both), steps = _pairs(p), np.stack([first, second], axis=1)
+            joint = function(theta[:, None] + (steps[:, :, None] * both).reshape(len(theta), -1, p)) - value
+            joint = np.vecdot(np.where(counted, joint, 0) if has_gaps else joint, weights).reshape(len(theta), 2, -1)
+            alone = np.vecdot(rises, weights).reshape(len(theta), 2, p)
+            excess = joint - alone[..., i] - alone[..., j]
+            found[:, i, j] = found[:, j, i] = (excess / (steps[..., i] * steps[..., j])).sum(axis=1) / 2
         return found
 
     return Derivatives(value[:, 0], slope, hessian)

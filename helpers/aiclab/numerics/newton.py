@@ -1,6 +1,7 @@
 """One damped Newton solver that climbs many small problems at once, a problem to a row."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from . import Array
 
 Slopes = tuple[Array, Array, Array]  # value, gradient, Hessian
+_CLEARLY_POSITIVE = 1e-5  # a curvature above any surface's resolution
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Peaks(NamedTuple):
 
 class _Step(NamedTuple):
     trial: Array  # the next point
-    landed: Array  # the same, but on any bound that it all but touches
+    margin: Array  # a change in each parameter that hardly matters
     gain: Array  # what an undamped step promises
     least_curvature: Array
     curvature: Array  # along the step
@@ -76,7 +78,7 @@ def maximize(
             stop |= value + headroom < best[sets[live]]
         curvature = step.curvature
         if stop.any():
-            ends[live], heights[live], last_trial[live] = theta, value, step.landed
+            ends[live], heights[live], last_trial[live] = theta, value, _landed(step, theta, low, high, gradient)
             converged[live] = done & (step.least_curvature > (surface.resolution or -np.inf))
             if stop.all():
                 break
@@ -127,18 +129,38 @@ def _propose(
         broken = ~np.isfinite(bend.sum(axis=(1, 2)))
         bend[broken], slope[broken] = 0, np.nan
 
-    curvature, axes = np.linalg.eigh(bend)
-    push = np.vecdot(axes.mT, slope[:, None, :])
-    firmness = np.abs(curvature) + 1e-14  # the absolute value turns a saddle's pull into a push
-    move = push / (firmness + damping[:, None])
-    step = np.vecdot(axes, move[:, None, :]) / size
+    step, gain, least, along = _solve(bend, slope, damping)
+    step /= size
     step /= np.maximum(1, np.abs(step * logged).max(axis=1, keepdims=True) / 1.5)
     # Where the function is all but flat, a step could leap by many decades. After a failure, it stays off the bounds.
     share = np.where(in_logs, 1, 0.95)[:, None]
     furthest = np.minimum(share * below_high, np.where(logged & (above_low > 0), 30 * above_low, np.inf))
     change = np.minimum(np.maximum(stretch * np.where(logged, np.expm1(step), step), -share * above_low), furthest)
     trial = np.where(change == below_high, high, np.maximum(theta + change, low))
+    return _Step(trial, margin, gain, least, along)
+
+
+def _solve(bend: Array, slope: Array, damping: Array) -> tuple[Array, Array, Array, Array]:
+    """The damped step, what an undamped one would gain, the least curvature, and the curvature along the step."""
+    p = slope.shape[1]
+    if p > 12:  # where every curvature is clearly positive, elimination is many times quicker than eigenvectors
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(bend - _CLEARLY_POSITIVE * np.eye(p))
+            step = full = np.linalg.solve(bend, slope[..., None])[..., 0]
+            if damping.any():
+                step = np.linalg.solve(bend + damping[:, None, None] * np.eye(p), slope[..., None])[..., 0]
+            along = np.vecdot(step, slope) / (np.vecdot(step, step) + 1e-300)
+            return step, np.vecdot(full, slope) / 2, np.full(len(slope), _CLEARLY_POSITIVE), along
+    curvature, axes = np.linalg.eigh(bend)
+    push = np.vecdot(axes.mT, slope[:, None, :])
+    firmness = np.abs(curvature) + 1e-14  # the absolute value turns a saddle's pull into a push
+    move = push / (firmness + damping[:, None])
     along = np.vecdot(move, push) / (np.vecdot(move, move) + 1e-300)
-    touching = (room < 1e-5 * margin) & (pressure * margin > 1e-6)
-    landed = np.where(touching, np.where(gradient > 0, high, low), trial)
-    return _Step(trial, landed, np.vecdot(push, push / firmness) / 2, curvature[:, 0], along)
+    return np.vecdot(axes, move[:, None, :]), np.vecdot(push, push / firmness) / 2, curvature[:, 0], along
+
+
+def _landed(step: _Step, theta: Array, low: Array, high: Array, gradient: Array) -> Array:
+    """The step's end, but on any bound that it presses on and all but touches."""
+    bound = np.where(gradient > 0, high, low)
+    touching = (np.abs(bound - theta) < 1e-5 * step.margin) & (np.abs(gradient) * step.margin > 1e-6)
+    return np.where(touching, bound, step.trial)
