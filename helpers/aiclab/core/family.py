@@ -103,8 +103,8 @@ class Family(ABC):
         """`log_prob`, with its first and second derivatives by theta."""
         return self.differences(self.log_prob, theta, rows)
 
-    def differences(self, log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows) -> Derivatives:
-        """The numerical derivatives of any log-probability that depends on this family's parameters."""
+    def differences(self, log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, *limits: Array) -> Derivatives:
+        """The numerical derivatives of any log-probability of this family's. `limits` are those of `differentiate`."""
         present = (rows.weights != 0)[:, None]
 
         def probe(points: Array) -> Array:
@@ -112,7 +112,7 @@ class Family(ABC):
             found = found.reshape(*points.shape[:2], -1)
             return found if present.all() else np.where(present, found, 0)
 
-        return differentiate(probe, theta, *self.ranges)
+        return differentiate(probe, theta, *(limits or self.ranges))
 
     def table(self, theta: Array, rows: Rows, cuts: Array | None = None, moment: int = 0) -> Table:
         """The distribution at one theta in small pieces: once if the rows are alike, and otherwise for each point."""

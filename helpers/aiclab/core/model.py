@@ -79,10 +79,13 @@ class Model(Family):
         guess = self.guess(rows)
         return self.explored(rows, 60) if guess is None else guess[:, None]
 
+    def bounds(self, rows: Rows) -> Array:
+        """The parameters' lower and upper ends for each set, (2, sets, parameters). The data may narrow `ranges`."""
+        return self.ranges[:, None].repeat(len(rows), axis=1)
+
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Each set's log-likelihood, with its gradient and Hessian."""
-        found = recording.derivatives(self, theta, rows)
-        return rows.total(found.value), np.vecdot(found.scores, rows.weights[:, None]), found.hessian(rows.weights)
+        return rows.summed(recording.derivatives(self, theta, rows))
 
     def surface(self, rows: Rows) -> Surface:
         """The log-likelihood of each set, for the solver to climb."""
@@ -91,7 +94,7 @@ class Model(Family):
             return (recording.log_likelihood(self, theta, some),)
 
         values, p = self._in_pieces(value, rows, 1, 1), len(self.parameters)
-        low, high = self.ranges[:, None].repeat(len(rows), axis=1)
+        low, high = self.bounds(rows)
         resolution = 0 if self.traits.smooth else 1e-6
         return Surface(lambda *at: values(*at)[0], self._in_pieces(self.slopes, rows, 3, p), low, high, resolution)
 

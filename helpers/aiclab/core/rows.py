@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..numerics import Array, histograms
+from ..numerics.differences import Derivatives
+from ..numerics.newton import Slopes
 
 MAX_VALUES = 50_000_000
 
@@ -90,6 +92,10 @@ class Rows:
         """Each set's weighted sum of a term for each point. An absent point adds nothing, even an infinite term."""
         found = np.vecdot(self.weights, terms) if terms.shape[-1] == self.points else np.full(1, np.nan)
         return np.vecdot(self.weights, np.where(self.weights != 0, terms, 0.0)) if np.isnan(found).any() else found
+
+    def summed(self, found: Derivatives) -> Slopes:
+        """Each set's weighted sum of values, of scores and of Hessians."""
+        return self.total(found.value), np.vecdot(found.scores, self.weights[:, None]), found.hessian(self.weights)
 
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n

@@ -50,7 +50,7 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
     few = rows.thinned(1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
         return _past_jumps(model, rows, climb(model, rows, model.starts(rows)))
-    peaks = climb(model, few, model.starts(few), 1e-4).peaks
+    peaks = (model.solve(few, None) or climb(model, few, model.starts(few), 1e-4)).peaks
     assert peaks is not None
     found = climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))
     return _past_jumps(model, rows, found._replace(peaks=peaks))

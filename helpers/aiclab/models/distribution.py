@@ -12,9 +12,11 @@ import numpy as np
 from ..core.family import Traits
 from ..core.model import Model, Solution
 from ..core.parameters import Parameter, unpack
+from ..core.recording import log_recorded
 from ..core.rows import Rows
 from ..core.search import climb
 from ..numerics import Array
+from ..numerics.newton import Slopes
 from .formulas import FORMULAS
 
 _SHAPES = np.array([1.5, 4, 0.6, 15, -0.3, 0.15, 80, -1.5, -6])  # to try for each shape, the likeliest first
@@ -48,6 +50,7 @@ class Distribution(Model):
         self._parameters = tuple(self._with_width(one) for one in every if one.name not in self._fixed)
         if not self._parameters:
             raise ValueError(f"Every parameter of {family.name} is fixed. Leave at least one to be fitted.")
+        self._support = (-np.inf, np.inf) if self._discrete else (family.a, family.b)
         self._is_scipys = type(family).__module__.startswith("scipy.")
         formulas = FORMULAS.get(family.name) if self._is_scipys else None
         self._formulas = formulas if formulas and set(fixed) == set(formulas.fixed) else None
@@ -144,6 +147,30 @@ class Distribution(Model):
                         "use another family."
                     )
 
+    def bounds(self, rows: Rows) -> Array:
+        """A support that ends at `loc` must begin below the data. With `loc` fixed, its ends bound `scale` instead."""
+        bounds, (low, high), loc = super().bounds(rows), self._support, self._fixed.get("loc")
+        for side, end in [(-1, low), (1, high)]:
+            if np.isfinite(end) and ((end == 0) if loc is None else (end != 0 and "scale" in self.names)):
+                known = rows.weights > 0 if rows.censored is None else (rows.weights > 0) & (rows.censored != -side)
+                extreme = side * np.where(known, side * rows.y, -np.inf).max(axis=1)
+                if loc is None:
+                    bounds[int(side < 0), :, self.names.index("loc")] = extreme
+                elif side * end < 0:
+                    bounds[1, :, -1] = np.maximum((extreme - loc) / end, 0)
+                else:
+                    bounds[0, :, -1] = np.maximum((extreme - loc) / end, bounds[0, :, -1])
+        return bounds
+
+    def slopes(self, theta: Array, rows: Rows) -> Slopes:
+        """The steps stay within the support, and that of `loc` is in units of the scale, or of its distance from the data."""
+        units, (low, high) = np.abs(theta), self.bounds(rows)
+        if "loc" in self.names:
+            j = self.names.index("loc")
+            room = np.minimum(theta - low, high - theta)[:, j]
+            units[:, j] = np.maximum(self._fixed.get("scale", theta[:, -1]), np.where(room < np.inf, room, 0))
+        return rows.summed(self.differences(partial(log_recorded, self), theta, rows, low, high, units))
+
     def guess(self, rows: Rows) -> Array | None:
         if not self._formulas:
             return None
@@ -159,7 +186,11 @@ class Distribution(Model):
             least = 1e-14 * np.abs(theta[:, 0]) if "loc" not in self._fixed else 0
             has_spread = ((shapes > 1e-14) & (shapes < 1e14)).all(axis=1) & (scale > least)
             return Solution(theta, has_spread & (rows.y.min(axis=1) >= self._fixed.get("loc", -np.inf)))
-        if self._formulas or near is not None or rows.points > 2000 or (starts := self._matched(rows)) is None:
+        if near is None and self._support == (1, np.inf) and not self._fixed and rows.complete:
+            # A Pareto begins at loc + scale, a slanting wall along which a search only crawls. SciPy has a formula.
+            own = [self._family.fit(rows.select(np.array([i])).expanded().y[0]) for i in range(len(rows))]
+            return climb(self, rows, np.hstack([np.array(own)[:, None], self.starts(rows)]))
+        if self._formulas or near is not None or rows.points > 600 or (starts := self._matched(rows)) is None:
             return None
         found = climb(self, rows, starts[:, :2], 1e-5)
         assert found.peaks is not None
@@ -177,9 +208,10 @@ class Distribution(Model):
             return None
         choices = [[self._fixed[one.name]] if one.name in self._fixed else _to_try(one) for one in self._shapes]
         grid = np.array(list(itertools.islice(itertools.product(*choices), 400)), ndmin=2).repeat(2, axis=0)
-        extreme = 0.5 / rows.n.max()
+        tail = 0 if self._shapes or np.isfinite(self._support).any() else 0.15  # the extremes show where a support ends
+        extreme = tail or 0.5 / rows.n.max()
         levels = np.tile([[0.25, 0.75], [extreme, 1 - extreme]], (len(grid) // 2, 1))
-        (z_low, z_high), seen = self._family.ppf(levels, *unpack(grid)).T, rows.quantiles([0.25, 0.75, 0, 1])
+        (z_low, z_high), seen = self._family.ppf(levels, *unpack(grid)).T, rows.quantiles([0.25, 0.75, tail, 1 - tail])
         low, high = np.tile(seen[:, ::2], len(grid) // 2), np.tile(seen[:, 1::2], len(grid) // 2)
         if "loc" in self._fixed:
             loc = self._fixed["loc"]

@@ -18,7 +18,6 @@ from ..core.simulation import quantile
 from ..numerics import Array, log_sum
 from ..numerics.differences import Derivatives
 from ..numerics.mixing import mixed
-from ..numerics.newton import Surface
 from . import splits
 from .wrapper import Wrapper
 
@@ -186,10 +185,10 @@ class Mixture(Wrapper):
                 low[:, j] = least_width(parameter.width(rows.y), rows.weights)
         return low
 
-    def surface(self, rows: Rows) -> Surface:
-        surface = super().surface(rows)
-        surface.low[:, : self._places.size] = np.tile(self._lows(rows), self.k)
-        return surface
+    def bounds(self, rows: Rows) -> Array:
+        bounds = super().bounds(rows)
+        bounds[0, :, : self._places.size] = np.tile(self._lows(rows), self.k)
+        return bounds
 
     def _centres(self, states: Array, rows: Rows) -> Array:
         """What the states are ordered by: their means, or their medians if they have none."""

@@ -68,7 +68,8 @@ def _fitted(model: Model, cells: Array, near: Array, rows: Rows, low: Array) -> 
     near = np.broadcast_to(near, (*cells.shape[:-1], p)).reshape(-1, p)
     found = model.guess(some)
     if found is None:
-        surface = replace(model.surface(some), low=low.repeat(len(some) // len(rows), axis=0))
+        high = np.tile(model.ranges[1], (len(some), 1))  # a state, unlike a whole model, need not cover all the data
+        surface = replace(model.surface(some), low=low.repeat(len(some) // len(rows), axis=0), high=high)
         found = maximize(surface, near, np.arange(len(some)), 0.01, steps=12).theta
     found = np.where(np.isfinite(found), found, near).reshape(len(rows), -1, p)
     return np.maximum(found, low[:, None]).reshape(*cells.shape[:-1], p)

@@ -46,8 +46,9 @@ class Term(NamedTuple):
 def summed(terms: list[Term], sets: int, low: Array, high: Array) -> Surface:
     """The likelihood of all the groups together."""
     p, low, high = len(low), np.tile(low, (sets, 1)), np.tile(high, (sets, 1))
-    for surface, places in terms:  # a mixture's bounds depend on its data
+    for surface, places in terms:  # a group's bounds may depend on its data
         np.maximum.at(low.T, places, np.moveaxis(surface.low.reshape(sets, *places.shape), 0, -1))
+        np.minimum.at(high.T, places, np.moveaxis(surface.high.reshape(sets, *places.shape), 0, -1))
 
     def value(theta: Array, some: Array) -> Array:
         each = [term.surface.value(*term.arguments(theta, some)).reshape(len(some), -1) for term in terms]

@@ -28,12 +28,16 @@ def _pairs(p: int) -> tuple[Array, Array, Array]:
 
 
 @np.errstate(all="ignore")
-def differentiate(function: Function, theta: Array, low: Array, high: Array) -> Derivatives:
-    """Differences of second order, from probes within the bounds. The steps are adjusted if they prove unsuitable."""
+def differentiate(function: Function, theta: Array, low: Array, high: Array, units: Array | None = None) -> Derivatives:
+    """Differences of second order, from probes within the bounds.
+
+    The steps begin at a small part of each parameter, or of its `units`, and are adjusted if they prove unsuitable.
+    """
     p, eye = theta.shape[1], np.eye(theta.shape[1])
     magnitude, room, longest = np.abs(theta), np.minimum(theta - low, high - theta), (high - low) / 4
-    gap = np.minimum(magnitude, room)
-    step = 1e-4 * (gap if gap.all() else np.where(gap > 0, gap, np.where(theta == 0, 1, magnitude)))
+    units = magnitude if units is None else units
+    gap = np.minimum(units, room)
+    step = 1e-4 * (gap if gap.all() else np.where(gap > 0, gap, np.where(units == 0, 1, units)))
     for attempt in range(6):
         # Two probes for each parameter: one on each side, or both on one side next to a bound.
         first = step = np.minimum(step, longest)
