@@ -9,11 +9,11 @@ from .rows import Rows
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
     """The positions in theta of any parameters that have no slope at all."""
-    if rows.x is None or model.traits.smooth or theta.shape[1] > 30:
+    if not rows.predictors or model.traits.smooth or theta.shape[1] > 30:
         return np.zeros(0, dtype=int)
     nudged = np.clip(theta[:1] * (1 + 1e-5 * np.eye(theta.shape[1] + 1, theta.shape[1])), *model.ranges)
     heights = model.surface(rows).value(nudged, np.zeros(len(nudged), dtype=int))
-    is_sizeable = np.abs(theta[0]) > 1e-4 * np.ptp(rows.predictors or 0)
+    is_sizeable = np.abs(theta[0]) > 1e-4 * np.ptp(rows.predictors)
     return np.flatnonzero((heights[:-1] == heights[-1]) & (nudged[:-1].diagonal() != theta[0]) & is_sizeable)
 
 

@@ -103,7 +103,9 @@ class Family(ABC):
         """`log_prob`, with its first and second derivatives by theta."""
         return self.differences(self.log_prob, theta, rows)
 
-    def differences(self, log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, *limits: Array) -> Derivatives:
+    def differences(
+        self, log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, *limits: Array
+    ) -> Derivatives:
         """The numerical derivatives of any log-probability of this family's. `limits` are those of `differentiate`."""
         present = (rows.weights != 0)[:, None]
 

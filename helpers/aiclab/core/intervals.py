@@ -69,7 +69,7 @@ def _rivals(best: Maximum) -> Array | None:
 def _other_change_points(best: Maximum) -> Array | None:
     """A change point's profile is jagged. These are the outermost places between rows that are nearly as likely."""
     found = []
-    for j in change_points(best.model, best.rows, best.theta) if best.rows.predictors else []:
+    for j in change_points(best.model, best.rows, best.theta):
         thetas, gains = scanned(best.model, best.rows, best.theta[0], j)
         inside = (np.flatnonzero(gains > -loss) for loss in (1.9, 2.3, 3.3, 5.4))
         found += list(thetas[np.unique([i for some in inside if some.size for i in some[[0, -1]]]).astype(int)])

@@ -186,41 +186,6 @@ class Rows:
         y, censored = (keys, None) if self.censored is None else (keys // 3, keys % 3 - 1)
         return Rows(y, weights, None, None, group, censored, self.truncated)
 
-    def thinned(self, size: int, discrete: bool) -> "Rows":
-        """About `size` points with nearly the same likelihood, on which a search can begin."""
-        if self.points <= 2 * size:
-            return self
-        if self.x is not None or self.y.ndim == 3:  # an irregular sample, which a periodic x cannot hide from
-            order = np.lexsort([*self.y[0].reshape(-1, self.points), *self.predictors[::-1]])
-            ranks = (np.arange(size) + np.random.default_rng(0).random(size)) * self.points / size
-            rows = self.at(np.sort(order[ranks.astype(int)]))
-            return replace(rows, weights=rows.weights * self.points / size)
-        # Runs of neighbouring values are pooled. The runs are short in the tails, and never mix small counts.
-        y, exposure = self.y, np.broadcast_to(self.scale, self.y.shape)
-        censored = np.zeros(y.shape) if self.censored is None else self.censored
-        keys = [
-            key for key, given in [(exposure, self.exposure), (y, y), (censored, self.censored)] if given is not None
-        ]
-        order = np.lexsort(keys) if len(keys) > 1 else np.argsort(y)
-        y, exposure, censored = (np.take_along_axis(part, order, 1) for part in (y, exposure, censored))
-        weights = np.take_along_axis(self.weights, order, 1) + 1e-12
-        run = np.floor(size * np.arccos(np.linspace(1, -1, self.points)) / np.pi)
-        breaks = (np.diff(run) > 0) | (np.diff(censored) != 0) | (discrete & (np.diff(y) != 0) & (y[:, 1:] < 50))
-        run = np.pad(breaks.cumsum(axis=1), [(0, 0), (1, 0)])
-        total = histograms(run, weights)
-        last = np.minimum(np.arange(total.shape[1]), run[:, -1:])  # a set with fewer runs repeats its last
-        y, exposure, censored = (
-            np.take_along_axis(histograms(run, weights * part) / (total + 1e-300), last, 1)
-            for part in (y, exposure, censored)
-        )
-        return Rows(
-            y.round() if discrete else y,
-            np.where(total > 1e-6, total, 0),
-            exposure=None if self.exposure is None else exposure,
-            censored=None if self.censored is None else censored.round(),
-            truncated=self.truncated,
-        )
-
 
 def tally(values: Array, weights: Array, whole: bool = True) -> tuple[Array, Array]:
     """Each row's distinct values in order, and their total weights. Short rows are padded with absent points."""

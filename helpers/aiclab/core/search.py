@@ -14,6 +14,7 @@ from .model import Model, Solution
 from .recording import log_likelihood
 from .rows import Rows
 from .spikes import SPIKE, fits_exactly, may_spike, without_spikes
+from .thinning import thinned
 from .totals import wrong_total
 
 TIE = 1e-6  # log-likelihoods closer than this are equal
@@ -47,7 +48,7 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
 
     # With many rows, most of the work is done on a few that stand for them.
     worth_thinning = traits.pointwise and not traits.takes_group and not (traits.one_peak and rows.complete)
-    few = rows.thinned(1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
+    few = thinned(rows, 1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
         return _past_jumps(model, rows, climb(model, rows, model.starts(rows)))
     peaks = (model.solve(few, None) or climb(model, few, model.starts(few), 1e-4)).peaks
@@ -58,7 +59,7 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
 
 def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
     """Move any change point to the likeliest gaps between rows, and climb from those, until that gains nothing."""
-    jumping = change_points(model, rows, found.theta) if rows.predictors else []
+    jumping = change_points(model, rows, found.theta)
     for i in np.flatnonzero(found.converged) if len(jumping) else []:
         one = rows.select(np.array([i]))
         for _ in range(10):

@@ -148,22 +148,21 @@ class Distribution(Model):
                     )
 
     def bounds(self, rows: Rows) -> Array:
-        """A support that ends at `loc` must begin below the data. With `loc` fixed, its ends bound `scale` instead."""
-        bounds, (low, high), loc = super().bounds(rows), self._support, self._fixed.get("loc")
-        for side, end in [(-1, low), (1, high)]:
-            if np.isfinite(end) and ((end == 0) if loc is None else (end != 0 and "scale" in self.names)):
+        """The support must hold the data. Where one of its ends depends on a single parameter, that bounds it."""
+        bounds, loc = super().bounds(rows), self._fixed.get("loc")
+        for side, end in zip((-1, 1), self._support, strict=True):
+            by_loc = loc is None and end == 0 and not np.isfinite(self._support).all()
+            if by_loc or (loc is not None and 0 < abs(end) < np.inf and "scale" in self.names):
                 known = rows.weights > 0 if rows.censored is None else (rows.weights > 0) & (rows.censored != -side)
                 extreme = side * np.where(known, side * rows.y, -np.inf).max(axis=1)
-                if loc is None:
+                if by_loc:
                     bounds[int(side < 0), :, self.names.index("loc")] = extreme
-                elif side * end < 0:
-                    bounds[1, :, -1] = np.maximum((extreme - loc) / end, 0)
                 else:
-                    bounds[0, :, -1] = np.maximum((extreme - loc) / end, bounds[0, :, -1])
+                    bounds[int(side * end < 0), :, -1] = np.maximum((extreme - loc) / end, bounds[0, :, -1])
         return bounds
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
-        """The steps stay within the support, and that of `loc` is in units of the scale, or of its distance from the data."""
+        """By differences within those bounds. The unit of `loc` is the scale, or its distance from the data."""
         units, (low, high) = np.abs(theta), self.bounds(rows)
         if "loc" in self.names:
             j = self.names.index("loc")

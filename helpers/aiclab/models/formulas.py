@@ -134,7 +134,9 @@ def _mirrored(inner: Formulas) -> Formulas:
         loc, scale = inner.estimate(rows, -y)
         return [-loc, scale]
 
-    return Formulas(lambda z: inner.log_density(-z), lambda upper, z: inner.log_tail(not upper, -z), estimate, (), _LINE)
+    return Formulas(
+        lambda z: inner.log_density(-z), lambda upper, z: inner.log_tail(not upper, -z), estimate, (), _LINE
+    )
 
 
 _LINE = -np.inf, np.inf

@@ -11,6 +11,7 @@ from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.search import quietly
+from ..core.thinning import thinned
 from ..numerics import Array
 from .written import Bounds, Start, Written, read_parameters, required_arguments
 
@@ -100,7 +101,7 @@ class Likelihood(Model):
         """
         if np.isfinite(self.ranges).all():
             return self
-        trials = self.trial_thetas(few := rows.thinned(25, self.discrete), 2 * self._effort(rows))
+        trials = self.trial_thetas(few := thinned(rows, 25, self.discrete), 2 * self._effort(rows))
         trials = trials[np.argsort(-few.total(self.log_prob(trials, few)))[:4]]
         trials = np.vstack([trials, np.clip(np.abs(trials), *self.ranges)])
         parameters = list(self.parameters)

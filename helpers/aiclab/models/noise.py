@@ -83,7 +83,9 @@ class NormalNoise:
         if self.kind != "constant":
             value -= rows.total(np.log(curve if self.kind == "proportional" else rows.y))
             by_curve, information = by_curve / curve, information / curve**2
-        return NoiseSlopes(value, by_curve, (squares - n) / sigma, information, curve_size, (n - 3 * squares) / sigma**2)
+        return NoiseSlopes(
+            value, by_curve, (squares - n) / sigma, information, curve_size, (n - 3 * squares) / sigma**2
+        )
 
 
 @dataclass(frozen=True)

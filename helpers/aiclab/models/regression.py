@@ -12,6 +12,7 @@ from ..core.family import Traits
 from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
+from ..core.thinning import thinned
 from ..numerics import Array
 from ..numerics.differences import differentiate
 from ..numerics.newton import Slopes, Surface
@@ -159,7 +160,7 @@ class Regression(Model):
             raise ValueError("mean gave two results for the same parameters. Leave the noise out: it is added for you.")
         if rows.points > 400 or rows.x.ndim == 1:
             pointwise = all(is_pointwise(self, trial[None], rows) for trial in self._usable(pool, rows)[:2])
-            few = rows.thinned(200, self.discrete) if pointwise else rows
+            few = thinned(rows, 200, self.discrete) if pointwise else rows
 
         at_once = not is_costly and self._curve.takes_grids(pool, few.points, few.x)
         scale, between = np.broadcast_to(few.scale, (1, few.points)), None

@@ -47,13 +47,19 @@ class _Step(NamedTuple):
 
 @np.errstate(all="ignore")  # a trial step may overflow; it then fails to improve, and is rejected
 def maximize(
-    surface: Surface, start: Array, sets: Array, tolerance: float = 1e-8, steps: int = 300, spikes: bool = False, patience: int = 25
+    surface: Surface,
+    start: Array,
+    sets: Array,
+    tolerance: float = 1e-8,
+    steps: int = 300,
+    spikes: bool = False,
+    patience: int = 25,
 ) -> Peaks:
     """Climb function ``sets[i]`` from ``start[i]``.
 
     Converged means that a full Newton step would gain less than the tolerance. A climb is abandoned once it
-    plainly cannot catch up with another on the same function, or is still far behind after `patience` steps. If that function may have `spikes` of infinite
-    height, only a converged climb sets the height to beat.
+    plainly cannot catch up with another on the same function, or is still far behind after `patience` steps. If that
+    function may have `spikes` of infinite height, only a converged climb sets the height to beat.
     """
     low, high = surface.low[sets], surface.high[sets]
     theta = np.minimum(np.maximum(start, low), high)
@@ -146,7 +152,8 @@ def _solve(bend: Array, slope: Array, damping: Array) -> tuple[Array, Array, Arr
     if p > 12:  # where every curvature is clearly positive, elimination is many times quicker than eigenvectors
         with suppress(np.linalg.LinAlgError):
             np.linalg.cholesky(bend - _CLEARLY_POSITIVE * np.eye(p))
-            step = full = np.linalg.solve(bend, slope[..., None])[..., 0]
+            full: Array = np.linalg.solve(bend, slope[..., None])[..., 0]
+            step = full
             if damping.any():
                 step = np.linalg.solve(bend + damping[:, None, None] * np.eye(p), slope[..., None])[..., 0]
             along = np.vecdot(step, slope) / (np.vecdot(step, step) + 1e-300)

@@ -44,7 +44,9 @@ def least_squares(
 
     # Fits tie if they differ by no more than rounding. The preferred one goes first.
     top = height.max(axis=1, keepdims=True)
-    rounding = np.minimum(1e-13 * np.linalg.norm(projection.weighted(y[:, None], each), axis=2) * np.exp(top / y.shape[1]), 2)
+    rounding = np.minimum(
+        1e-13 * np.linalg.norm(projection.weighted(y[:, None], each), axis=2) * np.exp(top / y.shape[1]), 2
+    )
     cost = distance(theta[..., free], pool[0, free]) if has_start else _awkwardness(theta, between)
     cost = np.where(height >= top - 1e-4 - rounding, cost, np.inf)
     first = np.nan_to_num(cost, nan=np.inf).argmin(axis=1)[:, None]
@@ -194,7 +196,8 @@ class _Projection:
 def _regress(columns: Array, target: Array) -> tuple[list[Array], Array]:
     """Coefficients and residuals by Gram and Schmidt's method. A column that adds nothing to the others gets zero."""
     axes: list[tuple[Array, Array]] = []  # each with the reciprocal of its squared length
-    overlaps, steps = [], []
+    overlaps: list[list[Array]] = []
+    steps = []
     for column in columns:
         size = left = np.vecdot(column, column)
         overlaps.append(along := [])
