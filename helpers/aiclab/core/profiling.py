@@ -212,30 +212,22 @@ class Profiler:
     ) -> tuple[Array, Array, Array]:
         """The best fit with each quantity at its target: the values reached, the thetas, and their roots."""
         count, each = len(quantities), np.arange(len(quantities))
-        low, high = self.surface.low.repeat(count, axis=0), self.surface.high.repeat(count, axis=0)
+        values = np.full((count, self.theta.size), np.nan)
         pulled = list(dict.fromkeys(quantity for quantity in quantities if quantity.formula is not None))
         widths = np.full((count, len(pulled)), np.inf)
         for i, (quantity, target) in enumerate(zip(quantities, targets, strict=True)):
             if quantity.formula is None:
-                (j,) = quantity.inputs
-                low[i, j] = high[i, j] = np.clip(target, low[i, j], high[i, j])
+                values[i, quantity.inputs] = target
             else:
                 widths[i, pulled.index(quantity)] = steps[i] / 10
 
-        whole = self.surface
-        surface = replace(
-            whole,
-            value=lambda theta, sets: whole.value(theta, 0 * sets),
-            slopes=lambda theta, sets: whole.slopes(theta, 0 * sets),
-            low=low,
-            high=high,
-        )
+        surface = self.surface.held(0 * each, values)
         if pulled:
             surface = penalised(
                 surface, lambda at: np.column_stack([q.stored(at) for q in pulled]), np.c_[targets], widths
             )
-        theta = self._best(surface, np.clip(predictions, low[:, None], high[:, None]))
-        loss = np.nan_to_num(self.top - whole.value(theta, 0 * each), nan=np.inf, posinf=np.inf, neginf=np.inf)
+        theta = self._best(surface, np.clip(predictions, surface.low[:, None], surface.high[:, None]))
+        loss = np.nan_to_num(self.top - self.surface.value(theta, 0 * each), nan=np.inf, posinf=np.inf, neginf=np.inf)
         values = np.array([quantity.stored(theta[[i]])[0] for i, quantity in enumerate(quantities)])
         return values, theta, np.sign(loss) * np.sqrt(2 * np.abs(loss))
 

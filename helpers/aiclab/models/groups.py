@@ -11,10 +11,10 @@ from ..core.family import Traits
 from ..core.model import Model, Note, Part, Solution, check_model
 from ..core.parameters import MAX_PARAMETERS, Parameter
 from ..core.rows import Rows
-from ..core.search import search
+from ..core.search import climb, search
 from ..numerics import Array
 from ..numerics.exploration import distinct_peaks
-from ..numerics.newton import Surface
+from ..numerics.newton import Peaks, Surface, maximize
 from .stacks import Term, stacks, summed
 from .wrapper import Wrapper
 
@@ -161,8 +161,13 @@ class ByGroup(Wrapper):
 
     def starts(self, rows: Rows) -> Array:
         share = (self._sizes(rows) / rows.n[:, None])[:, None, :, None]  # of the rows, in each group
-        starts = self._from_starts(rows, share) if self.traits.one_peak else None
-        return self._from_fits(rows, share) if starts is None else starts
+        if self.traits.one_peak and (starts := self._from_starts(rows, share)) is not None:
+            return starts
+        # Each group may have several peaks. Given the shared values, each can choose its own whatever the others do.
+        shared, own = self._from_fits(rows, share)
+        first = climb(self, rows, self._given_shared(rows, shared, own), 1e-3).theta[:, None]
+        own = np.hstack([first[..., self.places], own])
+        return np.hstack([first, self._given_shared(rows, own[:, :1, 0], own)])
 
     def _from_starts(self, rows: Rows, share: Array) -> Array | None:
         """The groups' own starts, with the shared values averaged; or None, if some group has none."""
@@ -178,8 +183,11 @@ class ByGroup(Wrapper):
         own = np.where(wanted, np.where(offered, own, own[:, :1]), np.nan)
         return self._joined(own, (own * share).sum(axis=2))
 
-    def _from_fits(self, rows: Rows, share: Array) -> Array:
-        """The pooled fit's peaks; and the groups' own fits, with the shared values averaged or taken from one group."""
+    def _from_fits(self, rows: Rows, share: Array) -> tuple[Array, Array]:
+        """Shared values to try, (sets, any, inner), and starts for each group, (sets, any, groups, inner).
+
+        They come from the pooled fit's peaks, and from the groups' own fits.
+        """
         plain, largest = replace(rows, group=None), np.argsort(-share[0, 0, :, 0])[:5]
         pooled = search(self.inner, plain)
         peaks = pooled.theta[:, None]
@@ -187,19 +195,38 @@ class ByGroup(Wrapper):
             others = distinct_peaks(pooled.peaks, 3, 30)
             tidied = self.inner.tidy(others.reshape(-1, others.shape[2]), plain.repeat(others.shape[1]))
             peaks = np.hstack([peaks, tidied.reshape(others.shape)])
-        starts = [self._joined(peaks[:, :, None], peaks)]
-        for near in (pooled.theta[:, None], None):  # first with the pooled fit's labels, then searching widely
-            own, converged = self._separately(rows, near)
-            own = np.where(converged[..., None], own, pooled.theta[:, None])[:, None]
-            starts.append(self._joined(own, np.hstack([(own * share).sum(axis=2), own[:, 0, largest]])))
-        return np.hstack([*starts, self._joined(own[:, 0, largest, None], own[:, 0, largest])])
+        # First with the pooled fit's labels, then searching widely.
+        fits = (self._separately(rows, near) for near in (pooled.theta[:, None], None))
+        own = np.stack([np.where(converged[..., None], theta, peaks[:, :1]) for theta, converged in fits], axis=1)
+        shared = np.hstack([peaks, (own * share).sum(axis=2), own[:, 1, largest]])
+        anothers = np.hstack([peaks, own[:, 1, largest[:2]]])[:, :, None].repeat(len(self.groups), axis=2)
+        return shared, np.hstack([own, anothers])
+
+    def _given_shared(self, rows: Rows, shared: Array, own: Array) -> Array:
+        """With each row of shared values held, every group climbs from all its starts. These are the best few totals."""
+        (sets, tries, p), count = shared.shape, own.shape[1]
+        ends, heights = np.empty((sets, tries, len(self.groups), p)), np.zeros((sets, tries))
+        for groups, some in stacks(rows):
+            shape = sets, len(groups), tries
+            held = np.where(self._is_shared, shared, np.nan).repeat(len(groups), axis=0).reshape(-1, p)
+            surface = self._one_group(some).held(np.arange(len(some)).repeat(tries), held)
+            starts = own[:, :, groups].swapaxes(1, 2).repeat(tries, axis=1).reshape(-1, p)
+            peaks = maximize(surface, starts, np.arange(len(held)).repeat(count), 1e-3, steps=30, patience=8)
+            best = peaks.height.reshape(-1, count).round(2).argmax(axis=1) + count * np.arange(len(held))
+            ends[:, :, groups] = peaks.theta[best].reshape(*shape, p).swapaxes(1, 2)
+            heights += peaks.height[best].reshape(shape).sum(axis=1)
+        theta = self._joined(ends, shared)
+        return distinct_peaks(Peaks(theta, heights, heights), count=4 if len(self.groups) < 50 else 1, within=np.inf)
+
+    def _one_group(self, rows: Rows) -> Surface:
+        """If anything is shared, states must keep their order, or it would mean another thing in each group."""
+        surface = self.inner.surface(rows)
+        return self.inner.ordered(surface, rows) if self.shared else surface
 
     def surface(self, rows: Rows) -> Surface:
         """The sum of the groups' own surfaces."""
-        terms = [Term(self.inner.surface(some), self.places[groups]) for groups, some in stacks(rows)]
-        surface = summed(terms, len(rows), *self.ranges)
-        has_states = any(parameter.state for parameter in self.parameters)
-        return self.ordered(surface, rows) if self.shared and has_states else surface
+        terms = [Term(self._one_group(some), self.places[groups]) for groups, some in stacks(rows)]
+        return summed(terms, len(rows), *self.ranges)
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
         """A state whose parameters are shared is in doubt only if it is so in every group."""

@@ -28,6 +28,18 @@ class Surface:
     high: Array
     resolution: float = 0.0
 
+    def held(self, sets: Array, values: Array) -> "Surface":
+        """A copy of function ``sets[i]`` for each row of `values`, with a parameter held wherever that is not NaN."""
+        low, high = self.low[sets], self.high[sets]
+        values = np.clip(values, low, high)
+        return Surface(
+            lambda theta, copies: self.value(theta, sets[copies]),
+            lambda theta, copies: self.slopes(theta, sets[copies]),
+            np.fmax(low, values),
+            np.fmin(high, values),
+            self.resolution,
+        )
+
 
 class Peaks(NamedTuple):
     """Where each climb ended."""
