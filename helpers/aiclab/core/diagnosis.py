@@ -14,6 +14,7 @@ from .rows import Rows
 from .search import climb, quietly
 from .spikes import fits_exactly, on_a_spike
 from .totals import spread, totals, wrong_total
+from .trials import trial_thetas
 
 _PARTIAL = (
     "Its probabilities total one on some rows and not on others, as when censoring is written by hand. So it has no "
@@ -32,7 +33,7 @@ def check_data(model: Model, rows: Rows) -> None:
     if not model.traits.trusted:
         shape = wanted = 3, rows.points
         with quietly(), suppress(Exception):  # the search forgives an error at some trials, and reports one at all
-            shape = model.log_prob(model.trial_thetas(rows, 3), rows.select(np.zeros(1, dtype=int))).shape
+            shape = model.log_prob(trial_thetas(model, rows, 3), rows.select(np.zeros(1, dtype=int))).shape
         if shape != wanted:
             raise ValueError(
                 f"Given 3 rows of theta and {rows.points} points, log_prob must have shape {wanted}, not {shape}. "
@@ -49,7 +50,7 @@ def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
         if (wrong_total(model, theta, rows) or 1) > 1 and (found := _sound_peak(model, rows)):
             return found
         if not solution.converged[0]:
-            trials = model.trial_thetas(rows, 20)
+            trials = trial_thetas(model, rows, 20)
             trials = trials[np.isfinite(model.surface(rows).value(trials, np.zeros(20, dtype=int)))][:3, None]
             if len(trials) and all(wrong_total(model, trial, rows) is not None for trial in trials):
                 theta = trials[0]  # a wrong formula often has no maximum, and its total is clearer at ordinary values
@@ -73,7 +74,7 @@ def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
 
 def _sound_peak(model: Model, rows: Rows) -> Solution | None:
     """A formula may be a probability over only part of its parameters' range. This is its highest peak there."""
-    trials = model.trial_thetas(rows, 200)
+    trials = trial_thetas(model, rows, 200)
     heights = model.surface(rows).value(trials, np.zeros(200, dtype=int))
     heights[0] += np.inf if any(parameter.start is not None for parameter in model.parameters) else -np.inf
     best = trials[np.argsort(-heights)[: min(60, np.sum(heights > -np.inf))], None]
@@ -101,7 +102,7 @@ def _obstacle(model: Model, theta: Array, rows: Rows) -> str | None:
             "Unless its noise is constant, a curve must be above zero at every x, that of a blank included."
         )
     if not recording.log_likelihood(model, theta, rows)[0] > -np.inf:  # name a row that no ordinary value allows
-        trials = np.vstack([theta, model.trial_thetas(rows, 20)])
+        trials = np.vstack([theta, trial_thetas(model, rows, 20)])
         theta = trials[[(recording.log_recorded(model, trials, rows) > -np.inf).sum(axis=1).argmax()]]
     log_p, where = np.where(rows.weights > 0, recording.log_recorded(model, theta, rows), 0)[0], _where(model, theta)
     if (impossible := ~(log_p > -np.inf)).any():

@@ -18,6 +18,8 @@ from .parameters import Parameter
 from .profiling import Profiler, Walk
 from .search import quietly, search
 
+THROUGH_INFINITY = "it passes through infinity, so some values between may be ruled out"
+
 
 class Trace(NamedTuple):
     """One quantity's profile."""
@@ -167,7 +169,7 @@ def intervals(traces: Mapping[str, Trace]) -> pd.DataFrame:
         reached = [f"{end:g}".replace("inf", "infinity") for end in (low, high) if end in (quantity.low, quantity.high)]
         notes = [f"runs to {' and to '.join(reached)}"] if reached and low < high else []
         if splits:
-            notes.append("it passes through infinity, so some values between may be ruled out")
+            notes.append(THROUGH_INFINITY)
         if min(one.down.roots + one.up.roots) < -0.15:
             notes.append("passes a higher peak than the fit's")
         rows[name] = [low, high, "; ".join(notes)]

@@ -15,7 +15,7 @@ from ..numerics.differences import differentiate
 from ..numerics.exploration import distinct_peaks
 from ..numerics.newton import Surface, maximize
 from ..numerics.penalty import penalised
-from .model import Model
+from .model import Model, in_order
 from .parameters import Parameter
 from .rows import Rows
 from .search import quietly, search
@@ -115,7 +115,7 @@ class Profiler:
         self.top, gradient, hessian = (part[0] for part in self.surface.slopes(theta, np.zeros(1, dtype=int)))
         self.top = self.surface.value(theta, np.zeros(1, dtype=int))[0]
         if keep_order:
-            self.surface = model.ordered(self.surface, rows)
+            self.surface = in_order(model, self.surface, rows)
 
         # The curvature suggests how far to step. If it is singular, only each parameter's own is believed.
         firmness = np.nan_to_num(np.sqrt(np.abs(hessian.diagonal())) + np.abs(gradient), posinf=0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 
-from ..core.intervals import check_level
+from ..core.intervals import THROUGH_INFINITY, check_level
 from ..core.maximum import Maximum
 from ..core.parameters import Parameter
 from ..core.rows import MAX_VALUES, Rows
@@ -64,19 +64,22 @@ class Bootstrap:
         so it counts against both ends and widens the interval.
         """
         tail, count, ends = (1 - check_level(level)) / 2, len(self.replicates), {}
+        note = f"widened for {self.n_failed} failed replicates" if self.n_failed else ""
+        if tail * (count + 1) < 1 - 1e-9:
+            note = f"too narrow: this level needs {int(np.ceil(1 / tail - 1e-9)) - 1} replicates"
         for quantity, acceleration, degrees in zip(
             self.fit.maximum.model.quantities.values(), *self._influence, strict=True
         ):
             n, q = self._sample_size(quantity)
             widening = np.sqrt(n / (n - q)) * stdtrit(min(n - q, degrees), tail) / ndtri(tail)
-            values = self.replicates[quantity.label].to_numpy()
-            ends[quantity.label] = _interval(quantity, self.fit[quantity.label], values, tail, acceleration, widening)
-        table = pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high"])
-        if tail * (count + 1) < 1 - 1e-9:
-            table["note"] = f"too narrow: this level needs {int(np.ceil(1 / tail - 1e-9)) - 1} replicates"
-        elif self.n_failed:
-            table["note"] = f"widened for {self.n_failed} failed replicates"
-        return table
+            estimate, values = self.fit[quantity.label], self.replicates[quantity.label].to_numpy()
+            beyond = _past_infinity(quantity, estimate, values)
+            values = np.where(beyond, np.copysign(np.inf, estimate), values)
+            low, high = _interval(quantity, estimate, values, tail, acceleration, widening)
+            splits = beyond.any() and (beyond.mean() >= tail or np.isinf([low, high]).any())
+            ends[quantity.label] = (-np.inf, np.inf, THROUGH_INFINITY) if splits else (low, high, note)
+        table = pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high", "note"])
+        return table if (table["note"] != "").any() else table.drop(columns="note")
 
     def _sample_size(self, quantity: Parameter) -> tuple[float, float]:
         """How many rows say how variable a parameter is, and how many means or curve parameters they pay for."""
@@ -91,6 +94,19 @@ class Bootstrap:
     def __repr__(self) -> str:
         title = f"{self.kind.capitalize()} bootstrap: {len(self.replicates)} replicates, {self.n_failed} failed"
         return f"{title}. 95% intervals:\n{self.interval().to_string(float_format='{:.4g}'.format)}"
+
+
+def _past_infinity(quantity: Parameter, estimate: float, values: Array) -> Array:
+    """Which replicates have run off to infinity or come back with the other sign, as K does on nearly straight data.
+
+    Such a quantity keeps clear of zero, and has a long tail. One that changes sign through zero is the reverse.
+    """
+    sizes = np.abs(values[~np.isnan(values)])
+    if sizes.size and np.isinf([quantity.low, quantity.high]).all():
+        least, usual, most = np.quantile(sizes, [0, 0.2, 1], method="lower")
+        if least > usual / 20 and most / usual > 3 * usual / least:
+            return (values * estimate < 0) | (np.abs(values) > 1e6 * usual)
+    return np.zeros(len(values), dtype=bool)
 
 
 @np.errstate(all="ignore")
@@ -112,7 +128,8 @@ def _interval(
     plain = percentiles(np.array([tail, 1 - tail]))
     if not (found.size and quantity.low < estimate < quantity.high):
         return plain
-    tie = 1e-6 * np.nan_to_num(np.ptp(found[[len(found) // 10, -1 - len(found) // 10]]), posinf=0)
+    spread = np.nan_to_num(np.ptp(found[[len(found) // 10, -1 - len(found) // 10]]), posinf=0)
+    tie = 1e-6 * min(spread, abs(estimate) or spread)
     below, above = np.mean(found < estimate - tie), np.mean(found > estimate + tie)
     if quantity.normal_noise:
         return estimate**2 / plain[::-1]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.family import Traits
-from ..core.model import Model, Note, Part, Solution, check_model
+from ..core.model import Model, Note, Part, Solution, check_model, in_order
 from ..core.parameters import MAX_PARAMETERS, Parameter
 from ..core.rows import Rows
 from ..core.search import climb, search
@@ -203,7 +203,7 @@ class ByGroup(Wrapper):
         return shared, np.hstack([own, anothers])
 
     def _given_shared(self, rows: Rows, shared: Array, own: Array) -> Array:
-        """With each row of shared values held, every group climbs from all its starts. These are the best few totals."""
+        """With each row of shared values held, every group climbs from all its starts. The best few are kept."""
         (sets, tries, p), count = shared.shape, own.shape[1]
         ends, heights = np.empty((sets, tries, len(self.groups), p)), np.zeros((sets, tries))
         for groups, some in stacks(rows):
@@ -221,7 +221,7 @@ class ByGroup(Wrapper):
     def _one_group(self, rows: Rows) -> Surface:
         """If anything is shared, states must keep their order, or it would mean another thing in each group."""
         surface = self.inner.surface(rows)
-        return self.inner.ordered(surface, rows) if self.shared else surface
+        return in_order(self.inner, surface, rows) if self.shared else surface
 
     def surface(self, rows: Rows) -> Surface:
         """The sum of the groups' own surfaces."""

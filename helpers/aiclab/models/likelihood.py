@@ -12,6 +12,7 @@ from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.search import quietly
 from ..core.thinning import thinned
+from ..core.trials import explored, trial_thetas
 from ..numerics import Array
 from .written import Bounds, Start, Written, read_parameters, required_arguments
 
@@ -91,7 +92,7 @@ class Likelihood(Model):
         return y
 
     def starts(self, rows: Rows) -> Array:
-        return self.explored(rows, self._effort(rows))
+        return explored(self, self.surface(rows), rows, self._effort(rows))
 
     @quietly()
     def narrowed(self, rows: Rows) -> Model:
@@ -101,7 +102,7 @@ class Likelihood(Model):
         """
         if np.isfinite(self.ranges).all():
             return self
-        trials = self.trial_thetas(few := thinned(rows, 25, self.discrete), 2 * self._effort(rows))
+        trials = trial_thetas(self, few := thinned(rows, 25, self.discrete), 2 * self._effort(rows))
         trials = trials[np.argsort(-few.total(self.log_prob(trials, few)))[:4]]
         trials = np.vstack([trials, np.clip(np.abs(trials), *self.ranges)])
         parameters = list(self.parameters)
@@ -118,13 +119,15 @@ class Likelihood(Model):
     def _effort(self, rows: Rows) -> int:
         """A function that has to be called once for each trial gets fewer of them."""
         return (
-            20 if self._log_prob.broadcast(self.trial_thetas(rows, 40), rows.points, rows.y[:1], rows.x) is None else 60
+            20
+            if self._log_prob.broadcast(trial_thetas(self, rows, 40), rows.points, rows.y[:1], rows.x) is None
+            else 60
         )
 
     @quietly()
     def check(self, rows: Rows) -> None:
         """Rows are sorted, merged and resampled, so the function must not care which it is given, or in what order."""
-        trials, others = self.trial_thetas(rows, 20), np.append(np.arange(rows.points)[::-1], rows.y[0].argmax())
+        trials, others = trial_thetas(self, rows, 20), np.append(np.arange(rows.points)[::-1], rows.y[0].argmax())
         whole = self.log_prob(trials, rows)
         try:
             agree = np.allclose(self.log_prob(trials, rows.at(others)), whole[:, others], 1e-6, 1e-9, equal_nan=True)

@@ -1,5 +1,6 @@
 """The Normal distribution."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..core.family import Traits
 from ..core.model import Model, Solution
 from ..core.parameters import Parameter, unpack
 from ..core.rows import Rows
-from ..numerics import Array
+from ..numerics import Array, histograms
 from ..numerics.differences import Derivatives
 
 SIGMA = Parameter("sigma", low=0, width=np.asarray, normal_noise=True)
@@ -51,6 +52,16 @@ class Normal(Model):
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
         theta = self.guess(rows)
         return Solution(theta, theta[:, 1] > 2e-14 * np.abs(theta[:, 0])) if rows.complete else None
+
+    def solve_groups(self, rows: Rows, shared: Collection[str]) -> Array | None:
+        """With one sigma, each group's mu is its mean, and sigma is the spread round those."""
+        if set(shared) != {"sigma"} or not rows.complete or rows.group is None:
+            return None
+        group = np.broadcast_to(rows.group, rows.y.shape)
+        mu = histograms(group, rows.weights * rows.y) / histograms(group, rows.weights)
+        sigma = np.sqrt(rows.average((rows.y - mu[:, rows.group]) ** 2))[:, None]
+        has_spread = (sigma > 2e-14 * np.abs(mu)).all()
+        return np.stack(np.broadcast_arrays(mu, sigma), axis=2) if has_spread else None
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         mu, sigma = unpack(theta)

@@ -13,6 +13,7 @@ from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.thinning import thinned
+from ..core.trials import trial_thetas
 from ..numerics import Array
 from ..numerics.differences import differentiate
 from ..numerics.newton import Slopes, Surface
@@ -147,7 +148,7 @@ class Regression(Model):
 
     def starts(self, rows: Rows) -> Array:
         """The best fits by weighted least squares, which for constant noise are already the answer."""
-        pool, few = self.trial_thetas(rows, 1400 if self._q < 5 else 2400, of_y=0.12)[:, : self._q], rows
+        pool, few = trial_thetas(self, rows, 1400 if self._q < 5 else 2400, of_y=0.12)[:, : self._q], rows
         has_start, pointwise = any(one.start is not None for one in self.parameters), True
         if is_costly := self._curve.is_costly(pool, rows.points, rows.x):
             # It gets fewer trials. A differential equation gets them round its start, as far-flung ones can be stiff.

@@ -53,6 +53,8 @@ def tabulate(
     `moment`; if it never comes to that, the owner's total is infinite.
     """
     owners, segments = len(cuts), cuts.shape[1] + 1
+    if not discrete:  # a cell that ends at a pole needs room for its nodes
+        landmarks = np.where(np.isclose(landmarks, support[1], 1e-11, 0), support[1], landmarks)
     known = np.hstack([np.broadcast_to(landmarks, (owners, len(landmarks))), cuts])
     span = np.ptp(landmarks) or abs(landmarks[0]) or 1.0
     knots, endless = [known], np.zeros(owners, dtype=bool)
@@ -70,9 +72,10 @@ def tabulate(
     log_segments, pieces = np.full(owners * segments, -np.inf), []
     for depth in range(60):
         segment, left, right = (part[(right > left) & (segment >= 0)] for part in (segment, left, right))
-        at, shares, top, error = _cells(log_density, segment // segments, left, right, discrete)
+        at, shares, top, error = _cells(log_density, segment // segments, left, right, discrete, depth == 59)
         log_mass, so_far = np.log(shares.sum(axis=1)) + top, log_segments.copy()
-        np.logaddexp.at(so_far, segment, log_mass)
+        sure = shares if discrete else shares[:, 1:-1]  # an end beside a pole would inflate the total
+        np.logaddexp.at(so_far, segment, np.log(sure.sum(axis=1)) + top)
         split = (np.log(error) + top > so_far[segment] - 18) & (right - left > 1e-14 * np.abs(left))
         split &= depth < 59 and len(left) < 20_000 + 200 * len(log_segments)
         np.logaddexp.at(log_segments, segment[~split], log_mass[~split])
@@ -112,7 +115,7 @@ def _tail_length(
 
 
 def _cells(
-    log_density: LogDensity, owner: Array, left: Array, right: Array, discrete: bool
+    log_density: LogDensity, owner: Array, left: Array, right: Array, discrete: bool, is_last: bool
 ) -> tuple[Array, Array, Array, Array]:
     """Each cell's nodes; their probabilities, over exp(top); top; and the error of their sum, likewise."""
     width = (right - left)[:, None]
@@ -124,7 +127,21 @@ def _cells(
         weights = np.where(summed, steps < width, weights)
     log_p = log_density(at.ravel(), owner.repeat(len(_NODES))).reshape(at.shape) if len(at) else at
     log_p = np.where(np.isfinite(log_p), log_p, -np.inf)
+    if not discrete and (tiny := np.flatnonzero(is_last | (right - left < 1e-9 * np.abs(left)))).size:
+        log_p[tiny] = _level_at_pole(log_p[tiny], at[tiny] - left[tiny, None])
+        log_p[tiny, ::-1] = _level_at_pole(log_p[tiny, ::-1], right[tiny, None] - at[tiny, ::-1])
     top = np.maximum(log_p.max(axis=1), -1e300)
     heights = np.exp(log_p - top[:, None])
     error = np.abs(heights @ _FINE - heights[:, ::2] @ _COARSE) * (width * ~summed)[:, 0]
     return at, heights * weights, top, error
+
+
+def _level_at_pole(log_p: Array, distance: Array) -> Array:
+    """A density that rises as a power of the distance to a cell's end is replaced by a level one of the same mass.
+
+    Much of a Beta with a small shape lies nearer to its pole than floating-point numbers can come.
+    """
+    powers = 1 + (log_p[:, [0, 4, 8]] - log_p[:, -1:]) / np.log(distance[:, [0, 4, 8]] / distance[:, -1:])
+    power = powers[:, 1:2]  # the first node may round onto the pole itself, and then says nothing
+    has_pole = (power > 0) & (power < 0.9) & ~(np.abs(powers - power) > 1e-4).any(axis=1, keepdims=True)
+    return np.where(has_pole, log_p[:, -1:] - np.log(power), log_p)
