@@ -1,7 +1,6 @@
 """A model given as nothing more than a log-probability function."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -105,24 +104,25 @@ class Likelihood(Model):
         trials = trial_thetas(self, few := thinned(rows, 25, self.discrete), 2 * self._effort(rows))
         trials = trials[np.argsort(-few.total(self.log_prob(trials, few)))[:4]]
         trials = np.vstack([trials, np.clip(np.abs(trials), *self.ranges)])
-        parameters = list(self.parameters)
-        for j, (low, high) in enumerate(self.ranges.T):
+        bounds = dict(zip(self.names, self.ranges.T.tolist(), strict=True))
+        for j, (name, (low, high)) in enumerate(bounds.items()):
             low, high, moved = max(low, 0), min(high, 1), np.repeat(trials, 3, axis=0)
             moved[:, j] = np.tile(low + (high - low) * np.array([0.25, 0.5, 0.75]), len(trials))
             if low < high:
                 first, middle, last = np.exp(self.log_prob(moved, few)).reshape(len(trials), 3, -1).swapaxes(0, 1)
                 varies = (np.abs(first - last) > 1e-3 * middle) & (middle > 1e-200)
                 if varies.any() and (np.abs(first + last - 2 * middle) <= 1e-6 * np.abs(first - last))[varies].all():
-                    parameters[j] = replace(parameters[j], low=low, high=high)
-        return self if tuple(parameters) == self.parameters else _Narrowed(self, tuple(parameters))
+                    bounds[name] = [low, high]
+        if [*bounds.values()] == self.ranges.T.tolist():
+            return self
+        start = {one.name: np.clip(one.start, *bounds[one.name]) for one in self.parameters if one.start is not None}
+        sample = self._sampler.function if self._sampler else None
+        return Likelihood(self._log_prob.function, start, bounds, discrete=self.discrete, sample=sample)
 
     def _effort(self, rows: Rows) -> int:
         """A function that has to be called once for each trial gets fewer of them."""
-        return (
-            20
-            if self._log_prob.broadcast(trial_thetas(self, rows, 40), rows.points, rows.y[:1], rows.x) is None
-            else 60
-        )
+        few, trials = rows.at(slice(50)), trial_thetas(self, rows, 40)
+        return 20 if self._log_prob.broadcast(trials, few.points, few.y[:1], few.x) is None else 60
 
     @quietly()
     def check(self, rows: Rows) -> None:
@@ -139,9 +139,3 @@ class Likelihood(Model):
                 "from outside, such as a depth for each cell, pass that as x: log_prob(y, x, ...), and "
                 "fit(model, y, x=depth). Work out anything like x.mean() beforehand."
             )
-
-
-class _Narrowed(Likelihood):
-    def __init__(self, original: Likelihood, parameters: tuple[Parameter, ...]) -> None:
-        self._parameters, self._discrete = parameters, original._discrete
-        self._log_prob, self._sampler = original._log_prob, original._sampler
