@@ -171,3 +171,52 @@ ERRORS = {
 def test_the_error_names_the_cause(cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         ERRORS[cause]()
+
+
+def best_with_one_alpha(y, exposure, code):
+    """Over a fine grid of alpha, each group's mean is found by bisection."""
+    alpha, total = np.geomspace(1e-3, 1e6, 1500)[:, None], 0
+    for y_g, e_g in ((y[code == g], exposure[code == g]) for g in np.unique(code)):
+        low, high = np.full((2, len(alpha), 1), [[[-30.0]], [[30.0]]])
+        for _ in range(45):
+            mean = np.exp(middle := (low + high) / 2) * e_g
+            rising = ((y_g - mean) / (alpha + mean)).sum(axis=1, keepdims=True) > 0
+            low, high = np.where(rising, middle, low), np.where(rising, high, middle)
+        total += stats.nbinom.logpmf(y_g, alpha, alpha / (alpha + mean)).sum(axis=1)
+    return total.max()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_shared_alpha_is_at_the_higher_of_two_peaks(seed):
+    """One group is large and all but Poisson, and the others are small and in bursts."""
+    rng = default_rng(seed)
+    code = np.repeat([0, 1, 2], rng.integers(4, 25, 3))
+    exposure = rng.lognormal(0, 0.5, len(code))
+    y = draw_nb(rng, np.array([60, 3, 1])[code] * exposure, np.array([1e4, 0.3, 0.3])[code])
+    fit = al.fit(al.ByGroup(NB, "alpha"), y, exposure=exposure, group=code)
+    assert fit.log_likelihood == approx(best_with_one_alpha(y, exposure, code), abs=2e-3)
+
+
+def test_many_groups_that_share_b():
+    code = np.arange(600) % 30
+    y = draw_nb(default_rng(1), 4.0 + code, (4.0 + code) / 3)
+    fit = al.fit(al.ByGroup(NB, "b"), y, group=code)
+    means = np.geomspace(1, 60, 1500)[:, None]
+
+    def height(log_b):
+        return (log_pmf(np.arange(y.max() + 1), means, np.exp(log_b))[:, y] @ np.eye(30)[code]).max(axis=0).sum()
+
+    (log_b,), top = climb(height, [1])
+    assert fit["b"] == approx(np.exp(log_b), rel=0.01) and -1e-6 < fit.log_likelihood - top < 0.01
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_with_a_shared_weight_each_group_finds_its_own_best_states(seed):
+    rng, code = default_rng(seed), np.arange(180) % 6
+    y = rng.poisson(rng.uniform(3, 15, 6)[code] * np.where(rng.random(180) < rng.uniform(0.05, 0.95, 6)[code], 1, 2.5))
+    means, tallies = np.geomspace(0.3, 60, 70), np.array([np.bincount(y[code == g], minlength=70) for g in range(6)])
+    low, high = stats.poisson.pmf(np.arange(70), means[np.array(np.triu_indices(70))][..., None])
+    on_a_grid = max(
+        (np.log(w * low + (1 - w) * high) @ tallies.T).max(axis=0).sum() for w in np.linspace(0.02, 0.98, 25)
+    )
+    assert al.fit(al.ByGroup(al.Mixture(POISSON, 2), "w1"), y, group=code).log_likelihood > on_a_grid - 1e-6

@@ -92,3 +92,27 @@ def test_a_sample_that_a_model_cannot_produce_counts_against_it(family):
     test = al.likelihood_ratio_test(al.fit(al.Normal(), y), al.fit(al.Distribution(family, loc=0), y), 99, rng=0)
     gain = family.logpdf(y, *family.fit(y, floc=0)).sum() - stats.norm.logpdf(y, y.mean(), y.std()).sum()
     assert test.statistic == approx(2 * gain) and (test.p_value, test.n_failed) == (0.01, 0)
+
+
+def test_a_bootstrap_that_passes_through_infinity_has_no_ends():
+    """On nearly straight data, over a tenth of the replicates bend the wrong way, which no positive K can do."""
+    x = np.linspace(1, 10, 12)
+    y = default_rng(2).normal(10 * x / (150 + x), 0.02)
+    found = {}
+    for low in (None, 0):
+        fit = al.fit(al.Regression(lambda x, v, k: v * x / (k + x), bounds={"k": (low, None)}), y, x)
+        found[low] = al.bootstrap(fit, 199, rng=0).interval().loc["k"]
+    assert [found[None]["low"], found[None]["high"]] == [-np.inf, np.inf] and "infinity" in found[None]["note"]
+    assert 10 < found[0]["low"] < 150 and found[0]["high"] > 1e4
+
+
+@pytest.mark.parametrize("slope", [0, 0.1, 0.2, 0.3])
+def test_a_slope_whose_sign_is_in_doubt_keeps_its_ends(slope):
+    x = np.arange(20.0)
+    y = default_rng(0).normal(slope * x, 2)
+    line, found = (
+        stats.linregress(x, y),
+        al.bootstrap(al.fit(al.Regression(lambda x, a, b: a + b * x), y, x), 999, rng=0),
+    )
+    expected = line.slope + line.stderr * stats.t.ppf([0.025, 0.975], 18)
+    assert list(found.interval().loc["b"]) == approx(expected, abs=0.4 * line.stderr)

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import special, stats
 
 import aiclab as al
+from aiclab.core.family import Traits
 from aiclab.core.model import Model
 from aiclab.core.parameters import Parameter, unpack
 from oracles import climb, normal_log_likelihood, recorded_log_likelihood
@@ -210,3 +211,46 @@ def test_compare_each_refuses_what_fit_refuses():
     assert "may pass ten" in found.loc[("large", "checked"), "note"]
     assert "less than one" in found.loc[("small", "halved"), "note"]
     assert list(found["aic"].dropna().index) == [("small", "checked")]
+
+
+@pytest.mark.parametrize("a, b", [(0.05, 0.5), (2, 0.15), (0.1, 0.1)])
+def test_a_density_with_much_of_its_mass_beside_a_pole(a, b):
+    y = default_rng(0).beta(a, b, 200)
+    y = y[y < 1 - 1e-12]
+    fit = al.fit(own(lambda y, a, b: (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - special.betaln(a, b)), y)
+    best = stats.beta(*stats.beta.fit(y, floc=0, fscale=1))
+    assert fit.log_likelihood == approx(best.logpdf(y).sum(), abs=1e-5)
+    assert fit.cdf([1e-9, 0.3, 0.99]) == approx(best.cdf([1e-9, 0.3, 0.99]), abs=1e-4)
+
+
+class Successes(Model):
+    """A Beta-Binomial of 20 trials, whose guess from the moments is negative if the counts vary too little."""
+
+    discrete, traits = True, Traits(trusted=True, smooth=True)
+    parameters = (Parameter("a", low=0), Parameter("b", low=0))
+
+    def log_prob(self, theta, rows):
+        return stats.betabinom.logpmf(rows.y, 20, *unpack(theta))
+
+    def guess(self, rows):
+        p = rows.average(rows.y) / 20
+        excess = rows.average((rows.y - 20 * p[:, None]) ** 2) / (20 * p * (1 - p)) - 1
+        return np.column_stack([p, 1 - p]) * (19 / excess - 1)[:, None]
+
+
+def test_an_impossible_guess_costs_neither_the_fit_nor_its_note():
+    y = np.repeat([4, 5, 6, 7, 8], [10, 20, 30, 20, 10])
+    fit = al.fit(Successes(), y)
+    assert fit.log_likelihood == approx(stats.binom.logpmf(y, 20, 0.3).sum(), abs=0.01)
+    assert "runs off" in " ".join(fit.notes)
+
+
+def test_a_family_that_cannot_take_several_rows_of_theta_is_told_how():
+    class Flat(Successes):
+        traits = Traits()
+
+        def log_prob(self, theta, rows):
+            return stats.betabinom.logpmf(rows.y, 20, *theta.T)
+
+    with pytest.raises(ValueError, match="unpack"):
+        al.fit(Flat(), [1, 5, 9, 14, 3])

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 from pytest import approx
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import aiclab as al
-from oracles import climb, draw_nb, log_pmf
+from oracles import climb, draw_nb, log_pmf, mixture_log_likelihood
 
 POSITIVE = (0, None)
 OWN_POISSON = al.Likelihood(lambda y, mu: stats.poisson.logpmf(y, mu), bounds={"mu": POSITIVE}, discrete=True)
@@ -119,3 +119,17 @@ def test_a_second_rate_that_adds_nothing_is_reported(n):
     y = default_rng(6).gamma(2, 5, n)  # less variable than any mixture of exponentials
     fit = al.fit(al.Mixture(EXPONENTIAL, 2), y)
     assert fit.log_likelihood == approx(-n * (1 + np.log(y.mean())), abs=1e-5) and fit.notes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_dim_cells_are_found_among_large_counts_with_exposure(seed):
+    rng = default_rng(seed)
+    exposure = rng.lognormal(0, 1, 700)
+    y = draw_nb(rng, np.where(np.arange(700) < 4, 50, 150) * exposure, 25)
+
+    def height(*z):
+        mu1, b1, mu2, b2 = np.exp(z[:4])[:, None] * exposure
+        return mixture_log_likelihood(y, mu1, b1, mu2, b2, special.expit(z[4]))
+
+    found = optimize.minimize(lambda z: -height(*z), np.log([50, 2, 150, 6, 4 / 700]), bounds=[(-8, 8)] * 5)
+    assert al.fit(al.Mixture(al.NegativeBinomial(), 2), y, exposure=exposure).log_likelihood > -found.fun - 0.01

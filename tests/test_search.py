@@ -205,3 +205,37 @@ def test_a_spike_at_the_end_of_a_range_is_named_with_its_remedy():
         al.fit(al.Distribution(stats.beta, loc=0), y)
     fit = al.fit(al.Distribution(stats.beta, loc=0, scale=1), y)
     assert list(fit.params) == approx(stats.beta.fit(y, floc=0, fscale=1)[:2], rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_change_point_among_many_rows(seed):
+    rng, before = default_rng(seed), np.arange(1, 1500)
+    x = np.sort(rng.uniform(0, 10, 1500))
+    y = rng.normal(1 + 1.5 * (x > rng.uniform(2, 8)), rng.choice([0.1, 0.8]))
+    sums = y.cumsum()[:-1]
+    split = before[np.argmax(sums**2 / before + (y.sum() - sums) ** 2 / (1500 - before))]
+    best = normal_log_likelihood(np.r_[y[:split] - y[:split].mean(), y[split:] - y[split:].mean()])
+    assert al.fit(al.Regression(lambda x, c, a, t: c + a * (x > t)), y, x).log_likelihood == approx(best, abs=1e-4)
+
+
+def normalised(x, a, k):
+    shape = x * np.exp(-k * x)
+    return a * shape / shape.max()
+
+
+def guarded(x, a, k):
+    return x * np.nan if np.any(k < 0) else a * x * np.exp(-k * x)
+
+
+def in_place(x, a, k):
+    curve = np.exp(-k * x)
+    curve *= a * x
+    return curve
+
+
+@pytest.mark.parametrize("curve", [normalised, guarded, in_place])
+def test_a_curve_that_does_not_broadcast_is_not_made_to(curve):
+    x = np.linspace(10, 900, 30)
+    y = default_rng(0).normal(normalised(x, 50, 0.005), 2)
+    top = least_squares(normalised, x, y, np.array([50, 0.005]))[1]
+    assert al.fit(al.Regression(curve), y, x).log_likelihood == approx(top, abs=1e-6)

@@ -11,5 +11,9 @@ set
 point
     One entry of a set. It is a row of the user's table, or several equal rows merged, with their number as its weight.
 state
-    One component of a mixture.
+    One component of a mixture. State 0 is that of extra zeros.
+part
+    A model inside another: a state's, a group's or a column's. Its `places` are where its parameters lie in theta.
+surface
+    The log-likelihood as a function of theta. A climb goes up it from a start, and ends at a peak of some height.
 """

@@ -13,7 +13,7 @@ from .model import Model, Solution, leaves
 from .rows import Rows
 from .search import climb, quietly
 from .spikes import fits_exactly, on_a_spike
-from .totals import spread, totals, wrong_total
+from .totals import representatives, totals, wrong_total
 from .trials import trial_thetas
 
 _PARTIAL = (
@@ -31,14 +31,25 @@ def check_data(model: Model, rows: Rows) -> None:
         )
     model.check(rows)
     if not model.traits.trusted:
-        shape = wanted = 3, rows.points
-        with quietly(), suppress(Exception):  # the search forgives an error at some trials, and reports one at all
-            shape = model.log_prob(trial_thetas(model, rows, 3), rows.select(np.zeros(1, dtype=int))).shape
-        if shape != wanted:
-            raise ValueError(
-                f"Given 3 rows of theta and {rows.points} points, log_prob must have shape {wanted}, not {shape}. "
-                "Take the parameters as columns, with aiclab.core.parameters.unpack(theta)."
-            )
+        _check_shape(model, rows.select(np.zeros(1, dtype=int)))
+
+
+@quietly()
+def _check_shape(model: Model, rows: Rows) -> None:
+    """A new family's likeliest slip is to treat theta as a single row."""
+
+    def shape(theta: Array) -> tuple[int, ...] | None:
+        with suppress(Exception):  # the search forgives an error at some trials, and reports one at all
+            return model.log_prob(theta, rows).shape
+        return None
+
+    theta, wanted = trial_thetas(model, rows, 1), (3, rows.points)
+    if (found := shape(theta.repeat(3, axis=0))) != wanted and (found or shape(theta)):
+        raise ValueError(
+            f"Given 3 rows of theta and {rows.points} points, log_prob must have shape {wanted}, "
+            f"{f'not {found}' if found else 'but it raised an error'}. "
+            "Take the parameters as columns, with aiclab.core.parameters.unpack(theta)."
+        )
 
 
 def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
@@ -47,7 +58,8 @@ def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
         return solution
     with quietly():
         theta = solution.theta
-        if (wrong_total(model, theta, rows) or 1) > 1 and (found := _sound_peak(model, rows)):
+        total = wrong_total(model, theta, rows)
+        if total is not None and total > 1 and (found := _sound_peak(model, rows)):
             return found
         if not solution.converged[0]:
             trials = trial_thetas(model, rows, 20)
@@ -58,9 +70,10 @@ def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
                 raise ValueError(f"The fit of {model!r} did not converge. {cause}")
         total = wrong_total(model, theta, rows)
     if total is None:
+        hint = "" if rows.x is None else " If x lies far from zero, as years do, subtract its first value."
         raise ValueError(
             f"The fit of {model!r} did not converge. It was still moving at {_where(model, theta)}. "
-            "Set bounds, or use fewer parameters. If x lies far from zero, as years do, subtract its first value."
+            f"Set bounds, or use fewer parameters.{hint}"
         )
     hint = " For counts, set discrete to True." if not model.discrete and (rows.y == rows.y.round()).all() else ""
     raise ValueError(
@@ -96,11 +109,9 @@ def _obstacle(model: Model, theta: Array, rows: Rows) -> str | None:
             return f"In {part.where[0]}: {cause}"
     if fits_exactly(model, theta, rows)[0]:
         return "The fit passes through every point, so there is zero spread round it and no noise to estimate."
+    hint = "" if rows.x is None else " Unless its noise is constant, a curve must be above zero, even at a blank."
     if np.isnan(theta).any():
-        return (
-            "No parameters that were tried allow every observation. Check that the data lie in the model's range. "
-            "Unless its noise is constant, a curve must be above zero at every x, that of a blank included."
-        )
+        return f"No parameters that were tried allow every observation. Do the data lie in the model's range?{hint}"
     if not recording.log_likelihood(model, theta, rows)[0] > -np.inf:  # name a row that no ordinary value allows
         trials = np.vstack([theta, trial_thetas(model, rows, 20)])
         theta = trials[[(recording.log_recorded(model, trials, rows) > -np.inf).sum(axis=1).argmax()]]
@@ -108,8 +119,8 @@ def _obstacle(model: Model, theta: Array, rows: Rows) -> str | None:
     if (impossible := ~(log_p > -np.inf)).any():
         return (
             f"At {where}, the log-probability of y = {rows.y[0, ..., impossible.argmax()]} is {log_p[impossible][0]}, "
-            "and nothing that was tried did better. Is that value possible under the model? A curve must stay above "
-            "zero unless its noise is constant, and a function of your own should work in logs, lest it underflow."
+            "and nothing that was tried did better. Is that value possible under the model? A function of your own "
+            f"should work in logs, lest it underflow.{hint}"
         )
     if not model.discrete and (log_p.max() == np.inf or on_a_spike(model, theta, rows)[0]):
         return (
@@ -120,7 +131,7 @@ def _obstacle(model: Model, theta: Array, rows: Rows) -> str | None:
     return None
 
 
-def partial(model: Model, theta: Array, rows: Rows) -> str:
+def partial_total(model: Model, theta: Array, rows: Rows) -> str:
     """A note, if only some rows' probabilities total one."""
     whole = all(is_one(found).all() for _, found in totals(model, theta, rows))
     return "" if whole else _PARTIAL
@@ -164,7 +175,7 @@ def wrong_sampler(model: Model, theta: Array, rows: Rows) -> str:
     for leaf, at, some in leaves(model, theta, rows):
         if (leaf.traits.smooth and leaf.traits.trusted) or not leaf.traits.pointwise or type(leaf).draw is Family.draw:
             continue
-        some = replace(spread(some, 3), truncated=None)
+        some = replace(representatives(some, 3), truncated=None)
         each = max(20_000 // some.points, 4000)
         draws = leaf.draw(at, some.at(np.arange(some.points).repeat(each)), 1, np.random.default_rng(0))
         for i, y in enumerate(np.sort(draws.reshape(some.points, each))):

@@ -28,8 +28,9 @@ class Traits:
     takes_group: bool = False
     negative_counts: bool = False
     trusted: bool = False  # its probabilities are known to total one
-    smooth: bool = False  # its likelihood has no kinks, edges or spikes
-    one_peak: bool = False  # its likelihood has one maximum
+    smooth: bool = False  # its likelihood has no kinks, edges or spikes, and its formulas never raise
+    one_peak: bool = False  # a climb from its own starts, or from a similar fit, reaches the highest peak
+    well_determined: bool = False  # complete counts pin down its parameters, so none need be profiled for a note
     pointwise: bool = True  # it may be given any subset of the rows
 
 

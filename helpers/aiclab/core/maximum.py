@@ -46,7 +46,7 @@ class Maximum:
 
     @cached_property
     def _partial(self) -> str:
-        return diagnosis.partial(self.model, self.theta, self.rows)
+        return diagnosis.partial_total(self.model, self.theta, self.rows)
 
     @cached_property
     def _wrong_sampler(self) -> str:

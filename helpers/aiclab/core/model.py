@@ -43,6 +43,9 @@ class Note(NamedTuple):
 class Model(Family):
     """Subclass this to add a family. Every method here has a default that works for any `log_prob`::
 
+        from aiclab.core.model import Model
+        from aiclab.core.parameters import Parameter, unpack
+
         class Geometric(Model):
             discrete = True
             parameters = (Parameter("p", low=0, high=1),)
@@ -67,7 +70,10 @@ class Model(Family):
         return None
 
     def guess(self, rows: Rows) -> Array | None:
-        """A quick estimate for each set, such as one from its moments. It may ignore censoring and truncation."""
+        """A quick estimate for each set, such as one from `rows.average`, which then takes the place of a wide search.
+
+        It must heed the weights, and may ignore censoring and truncation.
+        """
         return None
 
     def starts(self, rows: Rows) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..numerics import Array
-from .diagnosis import partial
+from .diagnosis import partial_total
 from .model import Model, Note, factors
 from .profiling import Profiler
 from .rows import Rows
@@ -31,15 +31,14 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
                 moot |= applies
             found.append(Note(applies, text, parameter.label))
     own = model.notes(theta, rows)
-    # Plain counts pin down a built-in model's parameters, unless one has grown beyond all reason.
     doubtful: Any = np.ones(len(theta), dtype=bool)
-    if model.traits.smooth and model.discrete and rows.complete:
+    if model.traits.well_determined and rows.complete:  # unless a parameter has grown beyond all reason
         doubtful = theta.max(axis=1) * np.min(rows.scale) > 1e5 * (rows.y.max() + rows.n)
     for note in own:
         doubtful = doubtful & ~note.applies  # that says enough
     for i in np.flatnonzero(doubtful):
         one, some = theta[[i]], rows.select(np.array([i]))
-        texts = [partial(model, one, some), *_loose(model, one, some, model.names)]
+        texts = [partial_total(model, one, some), *_loose(model, one, some, model.names)]
         own += [Note(np.arange(len(theta)) == i, text) for text in texts if text]
     return own + found
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..numerics import Array
 
 MAX_PARAMETERS = 1000
+EXTRA_ZEROS = 0  # the state that `ZeroInflated` adds; a mixture's are numbered from 1
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class Profiler:
     ) -> None:
         self.theta, self.surface = theta, model.surface(rows)
         self.rivals = theta[:0] if rivals is None else rivals
-        self.top, gradient, hessian = (part[0] for part in self.surface.slopes(theta, np.zeros(1, dtype=int)))
+        _, gradient, hessian = (part[0] for part in self.surface.slopes(theta, np.zeros(1, dtype=int)))
         self.top = self.surface.value(theta, np.zeros(1, dtype=int))[0]
         if keep_order:
             self.surface = in_order(model, self.surface, rows)
@@ -131,7 +131,7 @@ class Profiler:
         if self.is_on_a_ridge and not rows.complete:
             self.surface = replace(self.surface, resolution=1e-6)
         self.others = theta[:0]
-        if self.is_on_a_ridge and self.surface.resolution and (peaks := search(model, rows).peaks):
+        if self.is_on_a_ridge and not self.surface.is_exact and (peaks := search(model, rows).peaks):
             ends = distinct_peaks(peaks, 3, 20)[0]  # those that stopped short show which way the ridge runs
             self.others = ends[np.isfinite(ends).all(axis=1)]
         self.covariance = np.outer(self.errors, self.errors) * (inverse if curvature[0] > 1e-6 else np.eye(len(axes)))
@@ -239,12 +239,13 @@ class Profiler:
         start = predictions[each, np.where(np.isfinite(heights), heights, -np.inf).argmax(axis=1)]
         starts = np.hstack([start[:, None], np.broadcast_to(self.rivals, (count, *self.rivals.shape))])
         sets = each.repeat(starts.shape[1])
-        peaks = maximize(surface, starts.reshape(-1, p), sets, 1e-6, steps=25 if surface.resolution else 60)
+        peaks = maximize(surface, starts.reshape(-1, p), sets, 1e-6, steps=60 if surface.is_exact else 25)
         best = peaks.height.reshape(count, -1).argmax(axis=1) + each * starts.shape[1]
-        if surface.resolution:  # a point that is level with the maximum needs no finishing
-            wanted = np.isin(np.arange(len(sets)), best) & (peaks.height < self.top - 1e-3)
-            peaks = simplex.finish(surface, peaks, sets, wanted, 1e-7)
-        return peaks.theta[best]
+        theta, height, converged = (part[best] for part in peaks)
+        stalled = np.flatnonzero(~converged & (height < self.top - 1e-3))  # one that is level with the top will do
+        if stalled.size and not surface.is_exact:
+            theta[stalled] = simplex.finish(surface, theta[stalled], height[stalled], stalled, 1e-7).theta
+        return theta
 
     def returns(self, walk: Walk, cut: float) -> bool:
         """Whether a quantity that has gone to infinity comes back from the other side, as a ratio does past a zero."""
@@ -285,9 +286,8 @@ class Profiler:
             for i, (value, theta, root) in zip(which, points, strict=True):
                 (near, _, below), (far, _, above) = brackets[i]
                 brackets[i][int(root > cuts[i])] = value, theta, min(root, 2 * cuts[i])
-                if abs(root - cuts[i]) < 3e-4 or abs(far - near) <= 1e-9 * abs(
-                    value
-                ):  # close enough to finish along the secant
+                is_close = abs(root - cuts[i]) < 3e-4 or abs(far - near) <= 1e-9 * abs(value)
+                if is_close:  # finish along the secant
                     found[i] = value + (cuts[i] - root) * (far - near) / (above - below)
                     del brackets[i]
         return found

@@ -65,7 +65,7 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Array | float, hi
         return tail(high, False)
     up_to, beyond = tail(high, False), tail(before, True)
     whole, part = np.minimum(up_to, beyond), np.where(up_to < beyond, tail(before, False), tail(high, True))
-    return np.where(whole > part, whole + np.log(-np.expm1(part - whole)), -np.inf + 0 * np.exp(whole))
+    return np.where(whole > part, whole + np.log(-np.expm1(part - whole)), np.where(np.isnan(whole), np.nan, -np.inf))
 
 
 @np.errstate(all="ignore")

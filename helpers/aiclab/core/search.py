@@ -1,4 +1,7 @@
-"""The one search for a maximum, which serves every model."""
+"""The one search for a maximum, which serves every model.
+
+A model may skip it by `solve`, as the Normal does with a closed form and the NB with a search along one parameter.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -16,8 +19,10 @@ from .rows import Rows
 from .spikes import SPIKE, fits_exactly, may_spike, without_spikes
 from .thinning import thinned
 from .totals import wrong_total
+from .trials import explored
 
 TIE = 1e-6  # log-likelihoods closer than this are equal
+CONVERGED_BONUS = 1e-4  # a stalled climb must be higher than a converged one by this, or it may be so by rounding
 
 
 @contextmanager
@@ -50,11 +55,20 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
     worth_thinning = traits.pointwise and not traits.takes_group and not (traits.one_peak and rows.complete)
     few = thinned(rows, 1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
-        return _past_jumps(model, rows, climb(model, rows, model.starts(rows)))
-    peaks = (model.solve(few, None) or climb(model, few, model.starts(few), 1e-4)).peaks
+        return _past_jumps(model, rows, _from_starts(model, rows))
+    peaks = (model.solve(few, None) or _from_starts(model, few, 1e-4)).peaks
     assert peaks is not None
     found = climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))
     return _past_jumps(model, rows, found._replace(peaks=peaks))
+
+
+def _from_starts(model: Model, rows: Rows, tolerance: float | None = None) -> Solution:
+    """Climb from the model's starts. If they come from a guess that proves impossible, search widely instead."""
+    found = climb(model, rows, model.starts(rows), tolerance)
+    assert found.peaks is not None
+    if np.isneginf(found.peaks.height).all(axis=1).any() and model.guess(rows) is not None:
+        return climb(model, rows, np.hstack([found.peaks.theta, explored(model, model.surface(rows), rows)]), tolerance)
+    return found
 
 
 def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
@@ -77,15 +91,14 @@ def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
 def climb(model: Model, rows: Rows, starts: Array, tolerance: float | None = None) -> Solution:
     """Climb from each of `starts`, (sets, starts, parameters), by Newton's method, and keep each set's best end."""
     surface = model.surface(rows)
-    if tolerance is None:  # a curve's slopes are precise enough to go further, and its slow convergence needs it
-        tolerance = 1e-10 if 0 < surface.resolution < 1e-9 else 1e-8
+    tolerance = tolerance or surface.tolerance
     real = ~np.isnan(starts.sum(axis=2))
     peaks = Peaks(np.array(starts), np.full(real.shape, -np.inf), np.zeros(real.shape, dtype=bool))
     if real.any():
         ends = maximize(surface, starts[real], np.nonzero(real)[0], tolerance, spikes=may_spike(model))
         _store(peaks, real, without_spikes(model, ends, rows, np.nonzero(real)[0]))
     if not peaks.converged.all():
-        peaks = _finish(model, rows, surface, peaks, tolerance)
+        peaks = _rescue_stalled(model, rows, surface, peaks, tolerance)
     best, converged = peaks.theta[:, 0], peaks.converged[:, 0]
     if peaks.height.shape[1] > 1:
         best, converged = _winners(surface, peaks, starts[:, 0])
@@ -97,21 +110,22 @@ def _store(peaks: Peaks, where: Array, ends: Peaks) -> None:
     peaks.theta[where], peaks.height[where], peaks.converged[where] = ends
 
 
-def _finish(model: Model, rows: Rows, surface: Surface, newton: Peaks, tolerance: float) -> Peaks:
+def _rescue_stalled(model: Model, rows: Rows, surface: Surface, newton: Peaks, tolerance: float) -> Peaks:
     """Where Newton's method stalled above every converged end, the simplex takes over from the highest two."""
     peaks, untried = Peaks(*(part.copy() for part in newton)), ~newton.converged
     for _ in range(3):  # those two may turn out to be spikes
         to_beat = np.where(peaks.converged, peaks.height, SPIKE).max(axis=1, keepdims=True)
         stalled = np.where(untried, peaks.height, -np.inf)
-        wanted = stalled > to_beat + (TIE if surface.resolution else 1e-4)
-        wanted &= stalled >= np.sort(stalled, axis=1)[:, -2:][:, :1]
+        second_highest = np.sort(stalled, axis=1)[:, [-min(2, stalled.shape[1])]]
+        wanted = (stalled > to_beat + (CONVERGED_BONUS if surface.is_exact else TIE)) & (stalled >= second_highest)
         untried &= ~wanted
         if len(rows) == 1:  # a formula that has ceased to be a probability is not worth following
-            wanted[wanted] = [wrong_total(model, theta[None], rows) is None for theta in peaks.theta[wanted]]
+            for start in np.flatnonzero(wanted):
+                wanted[0, start] = wrong_total(model, peaks.theta[:, start], rows) is None
         if not wanted.any():
             break
         sets = np.nonzero(wanted)[0]
-        ends = simplex.finish(surface, Peaks(*(part[wanted] for part in peaks)), sets, wanted[wanted], tolerance)
+        ends = simplex.finish(surface, peaks.theta[wanted], peaks.height[wanted], sets, tolerance)
         _store(peaks, wanted, without_spikes(model, ends, rows, sets))
     if not (peaks.height > newton.height + TIE).any():
         return peaks
@@ -122,12 +136,12 @@ def _finish(model: Model, rows: Rows, surface: Surface, newton: Peaks, tolerance
 
 def _winners(surface: Surface, peaks: Peaks, first: Array) -> tuple[Array, Array]:
     """Each set's highest end, and if it is a maximum. Among ties it is the nearest to the first start."""
-    each, height = np.arange(len(first)), peaks.height + 1e-4 * peaks.converged  # a converged end gets the edge
+    each, height = np.arange(len(first)), peaks.height + CONVERGED_BONUS * peaks.converged
     best = height.argmax(axis=1)
     top = height[each, best]
     margin = TIE + 1e-13 * np.abs(top)
     behind = (top - margin)[:, None] - height
-    if surface.resolution and ((behind > 0) & (behind < 2)).any():  # it may be behind by rounding alone
+    if not surface.is_exact and ((behind > 0) & (behind < 2)).any():  # it may be behind by rounding alone
         margin += np.minimum(10 * simplex.rounding_error(surface, peaks.theta[each, best], each), 2)
     tied = height >= (top - margin)[:, None]
     winner = np.where(tied, np.nan_to_num(distance(peaks.theta, first[:, None])), np.inf).argmin(axis=1)

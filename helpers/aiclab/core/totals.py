@@ -10,7 +10,7 @@ from .model import Model, leaves
 from .rows import Rows
 
 
-def spread(rows: Rows, count: int) -> Rows:
+def representatives(rows: Rows, count: int) -> Rows:
     """A few points that between them cover the range of y and of every predictor."""
     ranks = np.linspace(0, rows.points - 1, count).astype(int)
     picks = [np.argsort(column, kind="stable")[ranks] for column in [rows.y[0], *rows.predictors[:5]]]
@@ -20,7 +20,7 @@ def spread(rows: Rows, count: int) -> Rows:
 def totals(model: Model, theta: Array, rows: Rows) -> Iterator[tuple[Rows, Array]]:
     """For each family in a model that is not trusted: a spread of its rows, and its total probability on each."""
     for leaf, at, some in [] if model.traits.trusted else leaves(model, theta, rows):
-        few = spread(some, 7)
+        few = representatives(some, 7)
         with np.errstate(all="ignore"):
             found = leaf.table(at[0], few).totals
         yield few, found

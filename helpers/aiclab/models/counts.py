@@ -16,15 +16,19 @@ from ..numerics.differences import Derivatives
 from ..numerics.dispersion import common_dispersion
 from ..numerics.newton import Surface
 
-_TRAITS = Traits(takes_exposure=True, trusted=True, smooth=True, one_peak=True)
+_TRAITS = Traits(takes_exposure=True, trusted=True, smooth=True, one_peak=True, well_determined=True)
 _POISSON_LIMIT = "the Poisson limit: no spread beyond counting noise"
 _MU = Parameter("mu", low=0, at_low="which gives only zeros, so any shape of its own is undetermined")
-ALPHA = Parameter("alpha", low=0, reciprocal=True, at_low=_POISSON_LIMIT)
+ALPHA = Parameter("alpha", low=0, reciprocal=True, at_low=_POISSON_LIMIT)  # theta holds 1/alpha, which is 0 there
 
 
 def _mean(rows: Rows) -> Array:
     """Counts for each unit of exposure."""
     return np.vecdot(rows.weights, rows.y) / (rows.n if rows.exposure is None else np.vecdot(rows.weights, rows.scale))
+
+
+def _exposure(rows: Rows) -> Array | None:
+    return None if rows.exposure is None else rows.scale
 
 
 def _off_zero(mu: Array, rows: Rows) -> Array:
@@ -45,7 +49,7 @@ class Poisson(Model):
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         y, mu = rows.y, theta * rows.scale
         if y.max() > 10_000:  # the terms below would cancel, and lose digits
-            return nbinom.log_pmf(y, theta, 0 * theta, rows.exposure if rows.exposure is None else rows.scale)
+            return nbinom.log_pmf(y, theta, 0 * theta, _exposure(rows))
         return special.xlogy(y, mu) - mu - special.gammaln(y + 1)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
@@ -103,7 +107,7 @@ class NegativeBinomial(Model):
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         mu, b = self._mu_and_b(theta)
-        return nbinom.log_pmf(rows.y, mu, b, None if rows.exposure is None else rows.scale)
+        return nbinom.log_pmf(rows.y, mu, b, _exposure(rows))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         mu, b = self._mu_and_b(theta) * rows.scale
@@ -124,7 +128,7 @@ class NegativeBinomial(Model):
         return np.column_stack([mu, np.fmax(excess / (mu * squares), 0)])
 
     def solve(self, rows: Rows, near: Array | None) -> Solution | None:
-        """With no exposure the best mu is the sample's mean, and only b takes a search."""
+        """Only b takes a search. With no exposure, the best mu is the sample's mean."""
         if not rows.complete:
             return None
         if rows.exposure is not None:
@@ -133,18 +137,22 @@ class NegativeBinomial(Model):
             mu, inverse_alpha = found[:, 0].T
             return Solution(np.column_stack([mu, mu * inverse_alpha]), np.isfinite(mu))
         theta = NegativeBinomial.guess(self, rows)
-        theta[:, 1], found = nbinom.burst_size(rows.y, rows.weights, theta[:, 0], theta[:, 0] * (1 + theta[:, 1]))
+        theta[:, 1], found = nbinom.burst_size(rows.y, rows.weights, *theta.T)
         return Solution(theta, found)
 
     def starts(self, rows: Rows) -> Array:
         """With exposures, a sample that is not plainly overdispersed can have two peaks, so it tries more b."""
-        guess, unit = NegativeBinomial.guess(self, rows), 1 / np.mean(rows.scale)
-        mu, b = guess.T
-        starts = np.stack([guess] * 4, axis=1)
-        starts[:, 1:, 1] = np.column_stack([np.where(b > 0, 0, np.nan), mu / 2, 20 * (mu + unit / 4)])
-        starts[(b > 0) & (rows.n >= 100), 2:] = starts[mu == 0, 1:] = starts[mu < unit / 20, 2] = np.nan
-        starts[(b / unit * np.sqrt(rows.n / 2) > 6) & (rows.n >= 100), 1:] = np.nan
-        return starts
+        (mu, b), unit = NegativeBinomial.guess(self, rows).T, 1 / np.mean(rows.scale)
+        is_large = rows.n >= 100
+        in_doubt = (mu > 0) & ~(is_large & (b / unit * np.sqrt(rows.n / 2) > 6))  # b is under six standard errors
+        may_hide_bursts = in_doubt & ~(is_large & (b > 0))
+        tries = [
+            b,
+            np.where(in_doubt & (b > 0), 0, np.nan),
+            np.where(may_hide_bursts & (mu >= unit / 20), mu / 2, np.nan),
+            np.where(may_hide_bursts, 20 * (mu + unit / 4), np.nan),
+        ]
+        return np.stack([np.column_stack([mu, tried]) for tried in tries], axis=1)
 
     def surface(self, rows: Rows) -> Surface:
         long = rows.points > 100 and rows.points > 150 + 2 * rows.y.max()
@@ -155,7 +163,7 @@ class NegativeBinomial(Model):
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         mu, b = unpack(theta)
-        mu, exposure = _off_zero(mu, rows), None if rows.exposure is None else rows.scale
+        mu, exposure = _off_zero(mu, rows), _exposure(rows)
         by_mu, by_b, curvature = nbinom.slopes(rows.y, mu, b, exposure)
 
         def hessian(weights: Array) -> Array:

@@ -44,9 +44,10 @@ class ByGroup(Wrapper):
         if unknown := [name for name in self.shared if name not in self.model.quantities]:
             raise ValueError(f"Cannot share {unknown}: {self.model!r} has {', '.join(self.model.quantities)}.")
         if bound := [name for name in self.shared if name not in self.inner.names]:
+            hint = " Of a Negative Binomial's mu, b and alpha, share at most one." if self.inner != self.model else ""
             raise ValueError(
-                f"Cannot share {bound}, which would follow from {', '.join(self.inner.names)}. Share some of those. "
-                "Of a Negative Binomial's mu, b and alpha, share at most one."
+                f"Cannot share {bound}, which would follow from {', '.join(self.inner.names)}. "
+                f"Share some of those.{hint}"
             )
         if self.is_shared.all():
             raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.family import Traits
 from ..core.model import Model, Part
-from ..core.parameters import Parameter
+from ..core.parameters import EXTRA_ZEROS, Parameter
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
@@ -17,7 +17,7 @@ from ..numerics.mixing import mixed
 from .mixture import check_mixable
 from .wrapper import Wrapper
 
-_ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low="so there are no more zeros than expected", state=0)
+_ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low="so there are no more zeros than expected", state=EXTRA_ZEROS)
 
 
 @dataclass(frozen=True)

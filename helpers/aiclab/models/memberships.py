@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.model import Model
+from ..core.parameters import EXTRA_ZEROS
 from ..core.recording import log_recordable, log_recorded
 from ..core.rows import Rows
 from ..numerics import Array, log_sum
@@ -18,7 +19,7 @@ def memberships(model: Model, theta: Array, rows: Rows) -> pd.DataFrame:
         return pd.concat(found).set_axis(np.concatenate(rows.members())).sort_index()
     if not parts or parts[0].where:
         raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
-    if len(parts) == 1 and model.parameters[-1].state == 0:  # extra zeros, and the states of the model inside
+    if len(parts) == 1 and model.parameters[-1].state == EXTRA_ZEROS:  # that, and the states of the model inside
         inner, at, extra = parts[0].model, theta[:, :-1], theta[0, -1]
         counted = (1 - extra) * np.exp(_log_seen(inner, at, rows) - _log_seen(model, theta, rows))
         shares = memberships(inner, at, rows) if inner.parts(rows) else pd.DataFrame({1: np.ones(rows.points)})

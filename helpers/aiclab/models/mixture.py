@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.family import Traits
 from ..core.model import Model, Note, Part, Solution, check_model
-from ..core.parameters import MAX_PARAMETERS, Parameter
+from ..core.parameters import EXTRA_ZEROS, MAX_PARAMETERS, Parameter
 from ..core.rows import Rows, tally
 from ..core.search import search
 from ..core.simulation import quantile
@@ -64,7 +64,7 @@ class Mixture(Wrapper):
 
     def __post_init__(self) -> None:
         check_mixable(self.model, "Mixture")
-        if any(parameter.state for parameter in self.model.parameters):
+        if any(parameter.state not in (None, EXTRA_ZEROS) for parameter in self.model.parameters):
             raise TypeError("A mixture of mixtures is a mixture with more states. Raise k instead.")
         if isinstance(self.k, bool) or not isinstance(self.k, Integral) or not 1 <= self.k <= MAX_STATES:
             raise ValueError(f"The number of states must be a whole number from 1 to {MAX_STATES}, not {self.k!r}.")
@@ -102,7 +102,7 @@ class Mixture(Wrapper):
         bounded = self.discrete or any(parameter.width for parameter in self.model.parameters)
         return replace(self.model.traits, smooth=self.model.traits.smooth and bounded, one_peak=False)
 
-    def split(self, theta: Array, sets: int = 1) -> tuple[Array, Array]:
+    def states_and_weights(self, theta: Array, sets: int = 1) -> tuple[Array, Array]:
         """The states' parameters, with a row for each state of each set; and the weights, (sets, states)."""
         theta = np.broadcast_to(theta, (sets, theta.shape[1])) if len(theta) < sets else theta
         weights = theta[:, self._places.size :]
@@ -122,36 +122,32 @@ class Mixture(Wrapper):
         by_state = by_state.reshape(-1, self.k, *by_state.shape[1:])
         return weights.reshape(weights.shape + (1,) * (by_state.ndim - 2)), by_state
 
-    def log_joint(self, theta: Array, rows: Rows) -> Array:
-        """log P(state, y): shape (sets, states, points)."""
-        states, weights = self.split(theta, len(rows))
-        weights, log_p = self._weighted(weights, self.model.log_prob(states, rows.repeat(self.k)))
-        return log_p + np.log(weights)
-
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return log_sum(self.log_joint(theta, rows), axis=1)
+        states, weights = self.states_and_weights(theta, len(rows))
+        weights, log_f = self._weighted(weights, self.model.log_prob(states, rows.repeat(self.k)))
+        return log_sum(log_f + np.log(weights), axis=1)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        states, weights = self.split(theta, len(rows))
+        states, weights = self.states_and_weights(theta, len(rows))
         weights, tails = self._weighted(weights, self.model.log_tail(states, rows.repeat(self.k), upper))
         return log_sum(tails + np.log(weights), axis=1)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        states, weights = self.split(theta)
+        states, weights = self.states_and_weights(theta)
         weights, means = self._weighted(weights, self.model.expected(states, rows))
         return np.where(weights > 0, weights * means, 0).sum(axis=1)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        states, weights = self.split(theta)
+        states, weights = self.states_and_weights(theta)
         chosen = rng.choice(self.k, (sets, rows.points), p=weights[0])
         y = np.empty((sets, rows.points, *rows.y.shape[1:-1]))
         for state in np.unique(chosen):
-            cells = np.nonzero(chosen == state)
-            y[cells] = self.model.draw(states[[state]], rows.at(cells[1]), 1, rng)[0].T
+            where = np.nonzero(chosen == state)
+            y[where] = self.model.draw(states[[state]], rows.at(where[1]), 1, rng)[0].T
         return np.moveaxis(y, 1, -1)
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        states, weights = self.split(theta)
+        states, weights = self.states_and_weights(theta)
         inner = self.model.derivatives(states, rows.repeat(self.k))
         return mixed(inner, inner.value.reshape(len(theta), self.k, -1), weights)
 
@@ -173,7 +169,7 @@ class Mixture(Wrapper):
         """Grow from the best fit with one state fewer. That fit is the first start, so more states never do worse."""
         smaller = Mixture(self.model, self.k - 1)
         parent = search(smaller, rows).theta
-        states, weights = smaller.split(parent)
+        states, weights = smaller.states_and_weights(parent)
         grown = splits.grown(self.model, states.reshape(len(rows), smaller.k, -1), weights, rows, self._lows(rows))
         return self.join(*grown, key=grown[1])  # the heaviest goes last, as its weight takes up the slack
 
@@ -202,12 +198,12 @@ class Mixture(Wrapper):
         return centres
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
-        states, weights = self.split(theta)
+        states, weights = self.states_and_weights(theta)
         states = self.model.tidy(states, rows.repeat(self.k))
         return self.join(states.reshape(len(theta), self.k, -1), weights, self._centres(states, rows))
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
-        centres, spread = self._centres(self.split(theta)[0], rows), np.ptp(rows.y / rows.scale) or 1
+        centres, spread = self._centres(self.states_and_weights(theta)[0], rows), np.ptp(rows.y / rows.scale) or 1
         return -np.diff(centres) / np.minimum(np.abs(centres[:, 1:]) + np.abs(centres[:, :-1]) + 1e-9 * spread, spread)
 
     def parts(self, rows: Rows) -> list[Part]:
@@ -218,18 +214,16 @@ class Mixture(Wrapper):
         return Mixture(self.model.freeing(stems), self.k)
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
-        (states, weights), found = self.split(theta), []
+        (states, weights), found = self.states_and_weights(theta), []
         log_f = self.model.log_prob(states, rows.repeat(self.k)).reshape(len(theta), self.k, -1)
-        at_least_width: Any = (states.reshape(len(theta), self.k, -1) <= self._lows(rows)[:, None] * (1 + 1e-7)).any(
-            axis=2
-        )
+        on_bound: Any = states.reshape(len(theta), self.k, -1) <= self._lows(rows)[:, None] * (1 + 1e-7)
         for state in range(self.k if self.k > 1 else 0):
             name, few = f"State {state + 1}", weights[:, state] * rows.n < np.clip(rows.n / 10, 2, 5)
             kind = "cells" if self.discrete else "rows"
             found.append(Note(few, f"{name} holds almost no {kind}, so its parameters mean little. Try fewer states."))
             if not self.discrete and any(parameter.width for parameter in self.model.parameters):
                 text = f"{name} is at the least width allowed. It may be a chance cluster, or ties at some limit."
-                found.append(Note(at_least_width[:, state], text))
+                found.append(Note(on_bound[:, state].any(axis=1), text))
             elif self.discrete and rows.y.ndim == 2:
                 zeros = ((rows.y == 0) & (log_f[:, state] > -1e-7)).any(axis=1) & ~few
                 found.append(Note(zeros, f"{name} gives only zeros. ZeroInflated says so with fewer parameters."))

@@ -136,9 +136,14 @@ class Regression(Model):
         return noise.value, gradient[:, :p], hessian[:, :p, :p]
 
     def surface(self, rows: Rows) -> Surface:
-        """A Hessian made of first derivatives has twice the digits of one made by second differences."""
+        """A Hessian made of first derivatives has twice the digits of one made by second differences.
+
+        So the climb can go further, as it must: Gauss and Newton's method gains its last digits slowly.
+        """
         surface = super().surface(rows)
-        return replace(surface, resolution=1e-11) if surface.resolution and rows.complete else surface
+        if surface.is_exact or not rows.complete:
+            return surface
+        return replace(surface, resolution=1e-11, tolerance=1e-10)
 
     def with_noise(self, curves: Array, rows: Rows) -> Array:
         """Starts for the whole of theta, from those for the curve: (sets, starts, parameters)."""

@@ -14,9 +14,17 @@ from ..core.rows import Rows
 from ..numerics import Array, log_sum
 from ..numerics.newton import maximize
 
+_CUTS = (0.08, 0.35, 0.7, 0.93)  # the ranks at which a state is cut in two
+# A new state is tried on runs of values. For each kind: the share of points to either side, and how many are kept.
+_COUNT_RUNS = [(0, 3), (0.12, 2)]
+_DENSITY_RUNS = [(0, 3), (0.03, 3), (0.1, 2), (0.25, 1)]
+
 
 def grown(model: Model, states: Array, weights: Array, rows: Rows, low: Array) -> tuple[Array, Array]:
-    """The parent with an empty state; each state cut in two, or into a narrow and a wide one; a small new state."""
+    """The parent with an empty state; each state cut in two, or into a narrow and a wide one; a small new state.
+
+    For two states of counts, that is 1 + 6 + 5 starts.
+    """
     rows, k = replace(rows, censored=None, truncated=None), weights.shape[1]
     log_p, shares = _posterior(model, states[:, None], weights[:, None], rows)
     # The parent itself, with a copy of its first state that has no weight.
@@ -27,11 +35,8 @@ def grown(model: Model, states: Array, weights: Array, rows: Rows, low: Array) -
         for state in range(k):
             rank = _ranks(rows.y / rows.scale, shares[:, 0, state] * rows.weights)
             middle = np.abs(rank - 0.5)
-            moved = [
-                *(rank > level for level in (0.08, 0.35, 0.7, 0.93)),
-                np.exp(-((middle / 0.25) ** 2)),
-                middle > 0.46,
-            ]
+            centre, tails = np.exp(-((middle / 0.25) ** 2)), middle > 0.46
+            moved = [*(rank > cut for cut in _CUTS), centre, tails]
             found.append(_from_shares(model, states, state, _moved(shares[:, 0], state, np.stack(moved, 1)), rows, low))
         found += _insertions(model, states, weights, log_p, rows, low)
     all_states, all_weights = zip(*found, strict=True)
@@ -57,7 +62,7 @@ def _ranks(score: Array, cells: Array) -> Array:
 def _moved(shares: Array, state: int, fractions: Array) -> Array:
     """The shares once these fractions, (sets, starts, points), of one state's cells have moved to a new state."""
     found = np.repeat(shares[:, None, [*range(shares.shape[1]), state]], fractions.shape[1], axis=1)
-    found[:, :, -1] *= 0.02 + 0.978 * fractions
+    found[:, :, -1] *= 0.02 + 0.978 * fractions  # each keeps a trace of every point, so that none is impossible
     found[:, :, state] -= found[:, :, -1]
     return found
 
@@ -92,24 +97,15 @@ def _insertions(
     marks = min(int(last.max()) + 1, 48 if coarse or not model.traits.smooth else 150)
     centres = np.round(last * (1 - np.cos(np.linspace(0, np.pi, marks)) + np.linspace(0, 2, marks)) / 4)
     found = []
-    # Each kind of run reaches a share of the points to either side. The best few of each kind are kept.
-    for share, keep in [(0, 3), (0.12, 2)] if model.discrete else [(0, 3), (0.03, 3), (0.1, 2), (0.25, 1)]:
+    for share, keep in _COUNT_RUNS if model.discrete else _DENSITY_RUNS:
         some = centres[:, :: 3 if share >= 0.1 else 1]
         half = share * last[..., None]
         if not model.discrete:  # a density needs a neighbour on each side to have a width, except at the extremes
             half = np.maximum(half, ((some > 0) & (some < last))[..., None])
         cells = (np.abs(place[:, None] - some[..., None]) <= half) * rows.weights[:, None]
         tried = _fitted(model, cells, states[each, weights.argmax(axis=1)[:, None]], rows, low)
-
-        # One Newton step on the new state's weight, from the weight of one cell, estimates the gain.
         log_f = model.log_prob(tried.reshape(-1, tried.shape[2]), rows.repeat(tried.shape[1])).reshape(cells.shape)
-        excess = np.exp(np.fmin(log_f - log_p, 200)) - 1
-        ratio = 1 + excess / (n[..., None] + 1)
-        score, counted = excess / ratio, rows.weights[:, None]
-        slope = np.vecdot(counted, score)
-        move = np.maximum(slope / (np.vecdot(counted, score * score) + 1e-9), 0)
-        promise = np.vecdot(counted, np.log(ratio)) + move * slope / 2
-
+        promise, move = _promised_gain(log_f - log_p, rows)
         edged = np.pad(promise, [(0, 0), (1, 1)], constant_values=-np.inf)
         chosen = np.lexsort([-promise, ~((promise > edged[:, :-2]) & (promise >= edged[:, 2:]))])[:, :keep]
         weight = np.minimum(1 / (n + 1) + 1.5 * move[each, chosen], 0.4)[..., None]
@@ -121,6 +117,16 @@ def _insertions(
             )
         )
     return found
+
+
+def _promised_gain(log_ratio: Array, rows: Rows) -> tuple[Array, Array]:
+    """What a new state would gain, and how far its weight would move, by one Newton step from that of a single cell."""
+    excess = np.exp(np.fmin(log_ratio, 200)) - 1
+    ratio = 1 + excess / (rows.n[:, None, None] + 1)
+    score, counted = excess / ratio, rows.weights[:, None]
+    slope = np.vecdot(counted, score)
+    move = np.maximum(slope / (np.vecdot(counted, score * score) + 1e-9), 0)
+    return np.vecdot(counted, np.log(ratio)) + move * slope / 2, move
 
 
 def _for_table(model: Model, parent: Array, shares: Array, rows: Rows, low: Array) -> tuple[Array, Array]:

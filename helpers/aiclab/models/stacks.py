@@ -66,4 +66,4 @@ def summed(terms: list[Term], sets: int, low: Array, high: Array) -> Surface:
             hessian += scattered(hessians, term.places[:, :, None] * p + term.places[:, None], p * p)
         return value, gradient, hessian.reshape(-1, p, p)
 
-    return Surface(value, slopes, low, high, terms[0].surface.resolution)
+    return replace(terms[0].surface, value=value, slopes=slopes, low=low, high=high)

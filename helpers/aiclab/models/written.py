@@ -17,7 +17,7 @@ from ..numerics.projection import Curves
 
 Start = Mapping[str, float]
 Bounds = Mapping[str, tuple[float | None, float | None]]
-MAX_PARAMETERS = 100
+MAX_ARGUMENTS = 100
 
 
 def required_arguments(function: Callable[..., Any]) -> list[str]:
@@ -36,9 +36,9 @@ def read_parameters(names: list[str], start: Start | None, bounds: Bounds | None
         raise TypeError("Give start and bounds by name, as in start={'k': 1.0}, bounds={'k': (0, None)}.")
     start, bounds = dict({} if start is None else start), dict({} if bounds is None else bounds)
     names = list(dict.fromkeys([*start, *names]))
-    if not 1 <= len(names) <= MAX_PARAMETERS:
+    if not 1 <= len(names) <= MAX_ARGUMENTS:
         raise ValueError(
-            f"A function must have from 1 to {MAX_PARAMETERS} parameters to fit, not {len(names)}. They are its "
+            f"A function must have from 1 to {MAX_ARGUMENTS} parameters to fit, not {len(names)}. They are its "
             "arguments after the data that have no default, and any that start names."
         )
     if unknown := [name for name in bounds if name not in names]:

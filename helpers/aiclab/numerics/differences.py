@@ -61,7 +61,7 @@ def differentiate(function: Function, theta: Array, low: Array, high: Array, uni
         size = size.sum(axis=2) + 1e-300
         rise, curve = np.abs(slope).sum(axis=2) * step / size, np.abs(bend).sum(axis=2) * step * step / size
         is_straight, is_lost = curve < np.fmax(3e-3 * rise, 1e-9), (rise < 1e-5) & (curve < 1e-11)
-        if (is_straight > is_lost).all():
+        if (is_straight & ~is_lost).all():
             break
         too_long, too_short = ~is_straight & (step > 1e-13 * magnitude), is_lost & (step < longest) & (attempt < 3)
         if not ((too_long | too_short) & counted.any(axis=2)).any():

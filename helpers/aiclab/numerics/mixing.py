@@ -9,27 +9,33 @@ from .differences import Derivatives
 def mixed(states: Derivatives, log_f: Array, weights: Array) -> Derivatives:
     """With P = Σ w f, the score is P′/P, and the Hessian is P″/P less the score's outer product.
 
-    `log_f` is (sets, k, points), and `weights` is (sets, k). `states` has a row for each of the last states of each
-    set; any before those have no parameters. Theta holds those states' parameters, then all the weights but the last.
+    With g and H the derivatives of a state's log f, the only blocks of P″/P that are not zero are
+
+        (w f/P) (H + g g′)   within that state, and
+        ±(f/P) g             between it and a weight: + for its own, and − for every one if it is the last state.
+
+    `log_f` is (sets, k, points), and `weights` is (sets, k). `states` has a row for each state of each set, except
+    for a state of extra zeros, which comes first and has no parameters.
     """
-    (sets, k), own = weights.shape, states.scores.shape[1]
+    (sets, k), each = weights.shape, states.scores.shape[1]
     by_state = states.scores.reshape(sets, -1, *states.scores.shape[1:])
-    count = by_state.shape[1]
-    size, places = count * own, np.arange(count * own).reshape(count, own)
+    fitted = by_state.shape[1]
+    size, places = fitted * each, np.arange(fitted * each).reshape(fitted, each)
     log_p = log_sum(log_f + np.log(weights)[..., None], axis=1)
     ratios = np.exp(np.minimum(log_f - log_p[:, None], 100))  # f/P
-    shares = ratios[:, -count:] * weights[:, -count:, None]
+    shares = ratios[:, -fitted:] * weights[:, -fitted:, None]
     pulls = by_state * shares[:, :, None]
     scores = np.concatenate([pulls.reshape(sets, size, -1), ratios[:, :-1] - ratios[:, -1:]], axis=1)
 
-    def hessian(cells: Array) -> Array:
-        cells = cells[:, None]
-        found = (scores * -cells) @ scores.mT
-        within = states.hessian((shares * cells).reshape(sets * count, -1)).reshape(sets, count, own, own)
-        found[:, places[:, :, None], places[:, None]] += within + (pulls * cells[:, None]) @ by_state.mT
+    def hessian(counted: Array) -> Array:
+        counted = counted[:, None]
+        found = (scores * -counted) @ scores.mT
+        within = states.hessian((shares * counted).reshape(sets * fitted, -1)).reshape(sets, fitted, each, each)
+        found[:, places[:, :, None], places[:, None]] += within + (pulls * counted[:, None]) @ by_state.mT
         signs = np.eye(k, k - 1) - (np.arange(k) == k - 1)[:, None]  # d(weights)/d(theta)
-        cross = np.vecdot(by_state, (ratios[:, -count:] * cells)[:, :, None])[..., None] * signs[-count:, None]
-        found[:, :size, size:] += (cross := cross.reshape(sets, size, -1))
+        cross = np.vecdot(by_state, (ratios[:, -fitted:] * counted)[:, :, None])[..., None] * signs[-fitted:, None]
+        cross = cross.reshape(sets, size, -1)
+        found[:, :size, size:] += cross
         found[:, size:, :size] += cross.mT
         return found
 

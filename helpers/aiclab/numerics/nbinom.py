@@ -149,17 +149,17 @@ def slopes(
     return (y - b * first) / mu - c, first - y * p - mu * c1, curvature
 
 
-def burst_size(y: Array, weights: Array, mu: Array, variance: Array) -> tuple[Array, Array]:
-    """The most likely b for each row of counts, given the row's mean, and whether it was found.
+def burst_size(y: Array, weights: Array, mu: Array, guess: Array) -> tuple[Array, Array]:
+    """The most likely b for each row of counts, given its mean and b by moments, and whether it was found.
 
     The score has one root if the variance exceeds the mean, and otherwise b = 0.
     """
-    b, found, wide = np.zeros(len(y)), np.ones(len(y), dtype=bool), variance > mu * (1 + 1e-12)
+    b, found, wide = np.zeros(len(y)), np.ones(len(y), dtype=bool), guess > 1e-12
     if not wide.all():
         if wide.any():
-            b[wide], found[wide] = burst_size(y[wide], weights[wide], mu[wide], variance[wide])
+            b[wide], found[wide] = burst_size(y[wide], weights[wide], mu[wide], guess[wide])
         return b, found
-    totals, sum_y, b = _slope_totals(y, weights, mu[:, None]), np.vecdot(weights, y), variance / mu - 1
+    totals, sum_y, b = _slope_totals(y, weights, mu[:, None]), np.vecdot(weights, y), guess
     for _ in range(60):
         (first, second), (_, c1, c2), p = totals(b[:, None]), c_and_slopes(b), 1 / (1 + b)
         score, bend = first - sum_y * (p + c1), second - sum_y * (p * p - c2)

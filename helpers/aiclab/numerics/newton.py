@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,8 @@ class Surface:
     """Functions to maximise, one for each data set, all of the same parameters.
 
     ``value(theta, sets)`` is function ``sets[i]`` at ``theta[i]``, and `slopes` adds its gradient and Hessian.
-    The bounds have a row for each function. A curvature below `resolution`, where the Hessian is scaled to a
-    diagonal of ones, is lost in its errors.
+    The bounds have a row for each function. If the Hessian is not exact, a curvature below `resolution`, where it is
+    scaled to a diagonal of ones, is lost in its errors. A climb is finished once it stands to gain under `tolerance`.
     """
 
     value: Callable[[Array, Array], Array]
@@ -27,17 +27,23 @@ class Surface:
     low: Array
     high: Array
     resolution: float = 0.0
+    tolerance: float = 1e-8
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is smooth, with slopes that can be believed down to rounding."""
+        return self.resolution == 0
 
     def held(self, sets: Array, values: Array) -> "Surface":
         """A copy of function ``sets[i]`` for each row of `values`, with a parameter held wherever that is not NaN."""
         low, high = self.low[sets], self.high[sets]
         values = np.clip(values, low, high)
-        return Surface(
-            lambda theta, copies: self.value(theta, sets[copies]),
-            lambda theta, copies: self.slopes(theta, sets[copies]),
-            np.fmax(low, values),
-            np.fmin(high, values),
-            self.resolution,
+        return replace(
+            self,
+            value=lambda theta, copies: self.value(theta, sets[copies]),
+            slopes=lambda theta, copies: self.slopes(theta, sets[copies]),
+            low=np.fmax(low, values),
+            high=np.fmin(high, values),
         )
 
 
@@ -78,26 +84,25 @@ def maximize(
     value, gradient, hessian = surface.slopes(theta, sets)
     ends, heights, converged = theta.copy(), value.copy(), np.zeros(len(theta), dtype=bool)
     last_trial, best = theta.copy(), np.full(len(surface.low), -np.inf)
-    live, damping, in_logs = np.arange(len(theta)), np.zeros(len(theta)), np.ones(len(theta), dtype=bool)
+    live: Array = np.arange(len(theta))  # the climbs that are still going
+    damping: Array = np.zeros(len(theta))
+    in_logs: Array = np.ones(len(theta), dtype=bool)
     has_rivals = len(sets) > 1 and (sets[1:] == sets[:-1]).any()
 
     for count in range(steps + 1):
         step = _propose(theta, low, high, gradient, hessian, damping, in_logs)
-        trial, gain = step.trial, step.gain + 0 * value  # NaN if anything is not finite
-        stalled = damping > 1e3
-        done = (gain < tolerance + 1e-15 * np.abs(value)) | (
-            stalled & (gain < 1e-4) & (surface.resolution == 0)
-        )  # rounding bars the way
-        stop = done | np.isnan(gain) | (damping > (1e6 if surface.resolution else 1e12)) | (count == steps)
+        trial, curvature = step.trial, step.curvature
+        gain: Array = np.where(np.isfinite(value), step.gain, np.nan)
+        done = gain < tolerance + 1e-15 * np.abs(value)
+        if surface.is_exact:  # if even short steps fail so near the top, only rounding bars the way
+            done |= (damping > 1e3) & (gain < 1e-4)
+        stop = done | np.isnan(gain) | (damping > (1e12 if surface.is_exact else 1e6)) | (count == steps)
         if has_rivals:
             np.fmax.at(best, sets[live], np.where(done, value, -np.inf) if spikes else value)
-            settling = (step.least_curvature > -1e-6) & (gain < 0.02)
-            headroom = np.where(settling, 10 * gain + 0.02, 50 * gain + 30 if count < patience else 100 / count)
-            stop |= value + headroom < best[sets[live]]
-        curvature = step.curvature
+            stop |= value + _headroom(step, count, patience) < best[sets[live]]
         if stop.any():
             ends[live], heights[live], last_trial[live] = theta, value, _landed(step, theta, low, high, gradient)
-            converged[live] = done & (step.least_curvature > (surface.resolution or -np.inf))
+            converged[live] = done if surface.is_exact else done & (step.least_curvature > surface.resolution)
             if stop.all():
                 break
             live, trial, theta, low, high, value, gradient, hessian, damping, in_logs, curvature = (
@@ -121,20 +126,32 @@ def maximize(
     return Peaks(ends, np.where(np.isfinite(heights), heights, -np.inf), converged)
 
 
+def _headroom(step: _Step, count: int, patience: int) -> Array:
+    """A generous guess at how much higher a climb could yet get, after `count` steps.
+
+    One that is settling on a peak gains about what Newton's method promises. Any other may be about to find a new
+    slope, though the longer it has failed to, the less likely that is.
+    """
+    is_settling = (step.least_curvature > -1e-6) & (step.gain < 0.02)
+    return np.where(is_settling, 10 * step.gain + 0.02, 50 * step.gain + 30 if count < patience else 100 / count)
+
+
 def _propose(
     theta: Array, low: Array, high: Array, gradient: Array, hessian: Array, damping: Array, in_logs: Array
 ) -> _Step:
-    """A Levenberg-Marquardt step, which does not depend on the parameters' units."""
-    # A bounded parameter moves on the log of its distance from the nearer bound, plus a fraction of a standard
-    # error, so that it can land there. One that presses on its bound is held, and so is one that has run off to
-    # where it no longer matters.
+    """A Levenberg-Marquardt step, which does not depend on the parameters' units.
+
+    A bounded parameter moves on u = log(d + margin), where d is its distance from the nearer bound. The margin is a
+    fraction of a standard error, and lets it land on the bound. With s = dθ/du = ±(d + margin), the gradient by u is
+    s g, and the Hessian is s s′ H with s g added to its diagonal.
+    """
     p = theta.shape[1]
     above_low, below_high, pressure = theta - low, high - theta, np.abs(gradient)
     margin = 0.3 / (np.sqrt(np.abs(hessian.diagonal(0, 1, 2))) + pressure + 1e-100)
     distance = np.where(above_low <= below_high, above_low + margin, -below_high - margin)
-    room = np.where(gradient > 0, below_high, above_low)
-    free = (room > 1e-9 * margin) & ((margin < 1e3 * above_low) | (above_low == 0) | (pressure * margin > 1e-6))
-    logged = np.isfinite(distance) & in_logs[:, None]
+    has_room = np.where(gradient > 0, below_high, above_low) > 1e-9 * margin  # or else it presses on a bound
+    matters = (margin < 1e3 * above_low) | (above_low == 0) | (pressure * margin > 1e-6)  # or else it has run off
+    free, logged = has_room & matters, np.isfinite(distance) & in_logs[:, None]
     stretch = np.where(logged, distance, 1.0) * free
 
     slope, bend = gradient * stretch, hessian * stretch[:, :, None] * -stretch[:, None, :]

@@ -20,10 +20,9 @@ def rounding_error(surface: Surface, theta: Array, sets: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def finish(surface: Surface, peaks: Peaks, sets: Array, wanted: Array, tolerance: float = 1e-8) -> Peaks:
-    """Take up the `wanted` climbs that did not converge, and restart each until that gains nothing."""
-    theta, height, converged = (part.copy() for part in peaks)
-    live = np.flatnonzero(wanted & ~converged)
+def finish(surface: Surface, theta: Array, height: Array, sets: Array, tolerance: float) -> Peaks:
+    """Take up climbs that stalled at these points and heights, and restart each until that gains nothing."""
+    theta, height, converged, live = theta.copy(), height.copy(), np.zeros(len(sets), dtype=bool), np.arange(len(sets))
     for attempt in range(8):
         if not live.size:
             break
