@@ -12,7 +12,7 @@ import peers
 import samples
 from timing import Row, processor_time, timed
 
-NO_CLOSED_FORM = (stats.weibull_min, stats.fisk, stats.nakagami)
+NO_CLOSED_FORM = (stats.weibull_min, stats.fisk, stats.nakagami, stats.lomax, stats.logistic, stats.t, stats.genextreme)
 CLOSED_FORM = (stats.gamma, stats.lognorm, stats.expon)
 WEIBULL = al.Distribution(stats.weibull_min, loc=0)
 
@@ -68,26 +68,27 @@ def curve_profile(rng):
         yield Row(curve.name, ours, timed(peers.lmfit_intervals, peer)[0], gap)
 
 
-def positive_samples(rng, families):
+def density_samples(rng, families):
+    """Each with what is fixed: a family of positive values has its loc held at zero."""
     for family in families:
         for n in (100, 10_000):
-            shapes = rng.uniform(0.8, 3, family.numargs)
+            shapes = rng.uniform(0.8, 3, family.numargs) / (10 if family is stats.genextreme else 1)
             y = family.rvs(*shapes, scale=10 ** rng.uniform(-1, 2), size=n, random_state=rng)
-            yield f"{family.name}, {n:,} values", family, y
+            yield f"{family.name}, {n:,} values", family, y, {"loc": 0} if family.a == 0 else {}
 
 
 def density_fit(rng):
-    for name, family, y in positive_samples(rng, NO_CLOSED_FORM):
-        ours, fit = timed(al.fit, al.Distribution(family, loc=0), y)
-        theirs, peer = timed(family.fit, y, floc=0)
+    for name, family, y, fixed in density_samples(rng, NO_CLOSED_FORM):
+        ours, fit = timed(al.fit, al.Distribution(family, **fixed), y)
+        theirs, peer = timed(peers.scipy_fit, family, y, fixed)
         yield Row(name, ours, theirs, fit.log_likelihood - family.logpdf(y, *peer).sum())
 
 
 def density_bootstrap(rng, families=NO_CLOSED_FORM):
-    for name, family, y in positive_samples(rng, families):
-        fit, n = al.fit(al.Distribution(family, loc=0), y), 1000 if len(y) < 1000 else 100
-        few = n if families is CLOSED_FORM else n // 5
-        theirs = timed(peers.scipy_bootstrap, family, y, few)[0] / few
+    for name, family, y, fixed in density_samples(rng, families):
+        fit, n = al.fit(al.Distribution(family, **fixed), y), 1000 if len(y) < 1000 else 100
+        few = n if families is CLOSED_FORM else n // 10
+        theirs = timed(peers.scipy_bootstrap, family, y, fixed, few)[0] / few
         yield Row(name, timed(al.bootstrap, fit, n, rng=0)[0] / n, theirs)
 
 

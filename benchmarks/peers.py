@@ -79,9 +79,13 @@ def lmfit_intervals(result):
     return lmfit.conf_interval(result, result, sigmas=[0.95])
 
 
-def scipy_bootstrap(family, y, n):
-    rng, fitted = np.random.default_rng(0), family(*family.fit(y, floc=0))
-    return [family.fit(sample, floc=0) for sample in fitted.rvs((n, len(y)), random_state=rng)]
+def scipy_fit(family, y, fixed):
+    return family.fit(y, **{f"f{name}": value for name, value in fixed.items()})
+
+
+def scipy_bootstrap(family, y, fixed, n):
+    rng, fitted = np.random.default_rng(0), family(*scipy_fit(family, y, fixed))
+    return [scipy_fit(family, sample, fixed) for sample in fitted.rvs((n, len(y)), random_state=rng)]
 
 
 def sklearn_two_normals(y):

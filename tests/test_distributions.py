@@ -86,3 +86,31 @@ def test_a_pareto_with_a_free_loc_is_a_lomax_from_the_least_value(n):
     y = stats.pareto.rvs(2.5, size=n, random_state=default_rng(2))
     top = climb(lambda c, scale: stats.lomax.logpdf(y, np.exp(c), y.min(), np.exp(scale)).sum(), [1, 0])[1]
     assert al.fit(al.Distribution(stats.pareto), y).log_likelihood == approx(top, abs=1e-3)
+
+
+def test_a_censored_pareto_is_no_worse_for_a_free_loc():
+    y = stats.pareto.rvs(2.5, size=2000, random_state=default_rng(0))
+    seen, censored = np.minimum(y, 2), y > 2
+    shape = (~censored).sum() / np.log(seen / y.min()).sum()
+    at_zero = recorded_log_likelihood(stats.pareto(shape, scale=y.min()), seen, censored)
+    assert al.fit(al.Distribution(stats.pareto), seen, censored=censored).log_likelihood >= at_zero
+
+
+def test_a_uniform_far_from_zero():
+    y = 1e9 + default_rng(0).random(12)
+    assert al.fit(al.Distribution(stats.uniform), y).log_likelihood == approx(-12 * np.log(np.ptp(y)))
+
+
+def test_a_profile_does_not_end_where_it_stepped_onto_an_impossible_bound():
+    """Truncated Betas have long, low profiles, whose next step can reach b = 0."""
+    model, checked = al.Distribution(stats.beta, loc=0, scale=1), 0
+    for seed in range(40):
+        y = default_rng(seed).beta(10, 250, 80)
+        y = y[y > 0.038]
+        fit = al.fit(model, y, truncated=(0.038, None))
+        if (low := al.profile(fit, "b").interval().loc["b", "low"]) > 0:
+            a = np.geomspace(1e-6, 100, 3000)[:, None]
+            best = (stats.beta.logpdf(y, a, low) - stats.beta.logsf(0.038, a, low)).sum(axis=1).max()
+            assert 2 * (fit.log_likelihood - best) == approx(stats.chi2.ppf(0.95, 1), abs=0.01)
+            checked += 1
+    assert checked > 30

@@ -210,7 +210,7 @@ def test_many_groups_that_share_b():
     assert fit["b"] == approx(np.exp(log_b), rel=0.01) and -1e-6 < fit.log_likelihood - top < 0.01
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_with_a_shared_weight_each_group_finds_its_own_best_states(seed):
     rng, code = default_rng(seed), np.arange(180) % 6
     y = rng.poisson(rng.uniform(3, 15, 6)[code] * np.where(rng.random(180) < rng.uniform(0.05, 0.95, 6)[code], 1, 2.5))

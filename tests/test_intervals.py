@@ -116,3 +116,11 @@ def test_a_slope_whose_sign_is_in_doubt_keeps_its_ends(slope):
     )
     expected = line.slope + line.stderr * stats.t.ppf([0.025, 0.975], 18)
     assert list(found.interval().loc["b"]) == approx(expected, abs=0.4 * line.stderr)
+
+
+def test_a_slope_on_a_dilution_series_never_passes_through_infinity():
+    """Without its highest doses a resample has a wild slope, so the replicates have a long tail."""
+    x = 2.0 ** np.arange(-8, 4)
+    for seed in range(40):
+        fit = al.fit(al.Regression(lambda x, a, b: a + b * x), default_rng(seed).normal(1 + 0.3 * x), x)
+        assert np.isfinite(al.bootstrap(fit, 199, "nonparametric", rng=seed).interval().loc["b", "high"])

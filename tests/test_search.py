@@ -207,15 +207,18 @@ def test_a_spike_at_the_end_of_a_range_is_named_with_its_remedy():
     assert list(fit.params) == approx(stats.beta.fit(y, floc=0, fscale=1)[:2], rel=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_a_change_point_among_many_rows(seed):
-    rng, before = default_rng(seed), np.arange(1, 1500)
-    x = np.sort(rng.uniform(0, 10, 1500))
-    y = rng.normal(1 + 1.5 * (x > rng.uniform(2, 8)), rng.choice([0.1, 0.8]))
-    sums = y.cumsum()[:-1]
-    split = before[np.argmax(sums**2 / before + (y.sum() - sums) ** 2 / (1500 - before))]
-    best = normal_log_likelihood(np.r_[y[:split] - y[:split].mean(), y[split:] - y[split:].mean()])
-    assert al.fit(al.Regression(lambda x, c, a, t: c + a * (x > t)), y, x).log_likelihood == approx(best, abs=1e-4)
+@pytest.mark.parametrize("noise", ["constant", "lognormal"])
+@pytest.mark.parametrize("n, seed", [(100, 6), (1000, 0), (1000, 1), (5000, 5)])
+def test_a_faint_change_point_against_every_split(noise, n, seed):
+    rng, before = default_rng(seed), np.arange(1, n)
+    x = rng.uniform(0, 10, n)
+    y = (4 + (x > 4) * 21 / np.sqrt(n)) * np.exp(0.5 * rng.normal(size=n))
+    z = (y if noise == "constant" else np.log(y))[x.argsort()]
+    sums = z.cumsum()[:-1]
+    split = before[np.argmax(sums**2 / before + (z.sum() - sums) ** 2 / (n - before))]
+    best = normal_log_likelihood(np.r_[z[:split] - z[:split].mean(), z[split:] - z[split:].mean()])
+    fit = al.fit(al.Regression(lambda x, c, a, t: c + a * (x > t), noise=noise), y, x)
+    assert fit.log_likelihood == approx(best - (0 if noise == "constant" else z.sum()), abs=1e-4)
 
 
 def normalised(x, a, k):

@@ -16,6 +16,7 @@ from .rows import Rows
 TOTAL_TOLERANCE = 1e-3
 # A formula is often written for its support alone, with no guard. These are tried in turn, if they hold the data.
 _SUPPORTS = [(-np.inf, np.inf), (0, np.inf), (0, 1), (1, np.inf), (-np.pi, np.pi), (0, 2 * np.pi)]
+_POLES = [(0, 100), (-1, 1)]  # a density that all but totals one may have a pole at an end of one of these
 _COUNT_SUPPORTS = [(0, np.inf), (0, 2), (1, np.inf), (-np.inf, np.inf)]
 
 
@@ -133,12 +134,14 @@ class Family(ABC):
                 each = [log_density(value[None], owner[:1]) for value in values]
                 return np.concatenate(each)[values.searchsorted(y)]
 
-        for low, high in _COUNT_SUPPORTS if self.discrete else _SUPPORTS:
+        for low, high in _COUNT_SUPPORTS if self.discrete else [*_SUPPORTS, *_POLES]:
+            if (low, high) in _POLES and not any((np.abs(table.totals - 1) < 0.2).all() for table in tables):
+                break
             if low <= landmarks[0] and landmarks[-1] + self.discrete <= high:
                 tables.append(tabulate(log_density, landmarks, cuts, (low, high), self.discrete, moment))
-                if not np.isnan(_proper(tables[-1])).any():
+                if (np.abs(tables[-1].totals - 1) < (TOTAL_TOLERANCE if self.discrete else 1e-5)).all():
                     return tables[-1]
-        return min(tables, key=lambda table: (np.isnan(_proper(table)).sum(), np.isinf(table.totals).sum()))
+        return min(tables, key=_flaws)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -167,6 +170,12 @@ def is_one(total: Array) -> Array:
 def _proper(table: Table) -> Array:
     """Each total, or NaN if it is not one."""
     return np.where(is_one(table.totals), table.totals, np.nan)
+
+
+def _flaws(table: Table) -> tuple[int, int, float]:
+    """How many totals are not one, how many are infinite, and how far the rest are from one."""
+    proper = _proper(table)
+    return np.isnan(proper).sum(), np.isinf(table.totals).sum(), np.nansum(np.abs(proper - 1))
 
 
 def _distributions(theta: Array, rows: Rows) -> Iterator[tuple[int, slice, Rows]]:

@@ -11,7 +11,7 @@ from scipy import special
 from ..numerics import Array
 from ..numerics.exploration import distinct_peaks
 from . import recording
-from .changepoints import change_points, scanned
+from .changepoints import change_points, profiled
 from .maximum import Maximum
 from .model import factors
 from .parameters import Parameter
@@ -72,8 +72,8 @@ def _other_change_points(best: Maximum) -> Array | None:
     """A change point's profile is jagged. These are the outermost places between rows that are nearly as likely."""
     found = []
     for j in change_points(best.model, best.rows, best.theta):
-        thetas, gains = scanned(best.model, best.rows, best.theta[0], j)
-        inside = (np.flatnonzero(gains > -loss) for loss in (1.9, 2.3, 3.3, 5.4))
+        thetas, heights = profiled(best.model, best.rows, best.theta[0], j)
+        inside = (np.flatnonzero(heights > heights.max() - loss) for loss in (1.9, 2.3, 3.3, 5.4))
         found += list(thetas[np.unique([i for some in inside if some.size for i in some[[0, -1]]]).astype(int)])
     return np.array(found) if found else None
 

@@ -185,8 +185,8 @@ class Profiler:
             walk.wall_at_zero = walk.ended = True
         elif walk.was_level and walk.roots[-1] < 0.3 and change > 0.05 and self._is_noise(walk.thetas[-1], theta):
             walk.ended = True  # it stayed level for as long as it could be computed
-        elif change > 2.3 * rise and aimed > walk.least_step():
-            walk.step = aimed * max(rise / change, 0.1)
+        elif (change > 2.3 * rise or root == np.inf) and aimed > walk.least_step():
+            walk.step = aimed * max(rise / max(change, 2.3 * rise), 0.1)
         elif not taken > 1e-3 * aimed:  # the quantity can go no further, so that is where its interval ends
             walk.step = aimed / 10
             if aimed < 1e-3 * walk.size or change < 1e-3:

@@ -48,15 +48,7 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Array | float, hi
     """log P(low ≤ Y ≤ high) at each point. It is a difference within the smaller tail, so that no digits are lost."""
 
     def tail(end: Array | float, upper: bool) -> Array:
-        at = rows.with_y(np.broadcast_to(np.asarray(end, dtype=float), rows.y.shape))
-        found = family.log_tail(theta, at, upper)
-        # A formula may underflow far out in a tail. There the tail is summed or integrated instead.
-        if family.traits.trusted and (found < -600).any():
-            lost = (found < -600) & (family.log_prob(theta, at.with_y(at.y + upper * family.discrete)) > -1e5)
-            for i in np.flatnonzero(lost.any(axis=1)):
-                one = at.select(np.array([i])).at(np.flatnonzero(lost[i]))
-                found[i, lost[i]] = Family.log_tail(family, theta[[i % len(theta)]], one, upper)[0]
-        return found
+        return _log_tail(family, theta, rows.with_y(np.broadcast_to(np.asarray(end, dtype=float), rows.y.shape)), upper)
 
     before = np.ceil(low) - 1 if family.discrete else low
     if np.ndim(high) == 0 and high == np.inf:
@@ -66,6 +58,29 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Array | float, hi
     up_to, beyond = tail(high, False), tail(before, True)
     whole, part = np.minimum(up_to, beyond), np.where(up_to < beyond, tail(before, False), tail(high, True))
     return np.where(whole > part, whole + np.log(-np.expm1(part - whole)), np.where(np.isnan(whole), np.nan, -np.inf))
+
+
+def _log_tail(family: Family, theta: Array, rows: Rows, upper: bool) -> Array:
+    """A formula may underflow far out in a tail. There the tail is summed or integrated instead."""
+    found = family.log_tail(theta, rows, upper)
+    if not (family.traits.trusted and (found < -600).any()):
+        return found
+    y = rows.y + upper * family.discrete
+    total = family.log_prob(theta, rows.with_y(y))
+    lost = (found < -600) & (total > -1e5)
+    for _ in range(40 if family.discrete and lost.any() else 0):  # so far out, the first few counts are often all
+        y = y + (1 if upper else -1)
+        possible = (y >= 0) | family.traits.negative_counts
+        term = np.where(possible, family.log_prob(theta, rows.with_y(y * possible)), -np.inf)
+        total = np.logaddexp(total, term)
+        if (summed := lost & (term < total - 36)).any():
+            found, lost = np.where(summed, total, found), lost & ~summed
+        if not lost.any():
+            break
+    for i in np.flatnonzero(lost.any(axis=1)):
+        one = rows.select(np.array([i])).at(np.flatnonzero(lost[i]))
+        found[i, lost[i]] = Family.log_tail(family, theta[[i % len(theta)]], one, upper)[0]
+    return found
 
 
 @np.errstate(all="ignore")

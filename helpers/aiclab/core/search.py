@@ -12,7 +12,7 @@ import numpy as np
 from ..numerics import Array, simplex
 from ..numerics.exploration import distance, distinct_peaks
 from ..numerics.newton import Peaks, Surface, maximize
-from .changepoints import change_points, scanned
+from .changepoints import change_points, profiled
 from .model import Model, Solution
 from .recording import log_likelihood
 from .rows import Rows
@@ -73,14 +73,15 @@ def _from_starts(model: Model, rows: Rows, tolerance: float | None = None) -> So
 
 def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
     """Move any change point to the likeliest gaps between rows, and climb from those, until that gains nothing."""
-    jumping = change_points(model, rows, found.theta)
-    for i in np.flatnonzero(found.converged) if len(jumping) else []:
+    sets = np.flatnonzero(found.converged)
+    jumping = change_points(model, rows.select(sets[:1]), found.theta[sets]) if sets.size else sets
+    for i in sets if jumping.size else []:
         one = rows.select(np.array([i]))
         for _ in range(10):
             before = log_likelihood(model, found.theta[[i]], one)
             for j in jumping:
-                moved, gains = scanned(model, one, found.theta[i], j)
-                starts = np.vstack([found.theta[i], moved[np.argsort(-gains)[:4]]])
+                thetas, heights = profiled(model, one, found.theta[i], int(j))
+                starts = np.vstack([found.theta[i], thetas[np.argsort(-heights)[:3]]])
                 better = climb(model, one, starts[None])
                 found.theta[i] = better.theta[0] if better.converged[0] else found.theta[i]
             if not log_likelihood(model, found.theta[[i]], one) > before + TIE:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 
-from ..core.intervals import THROUGH_INFINITY, check_level
+from ..core.intervals import THROUGH_INFINITY, check_level, intervals, trace
 from ..core.maximum import Maximum
 from ..core.parameters import Parameter
 from ..core.rows import MAX_VALUES, Rows
@@ -73,7 +73,7 @@ class Bootstrap:
             n, q = self._sample_size(quantity)
             widening = np.sqrt(n / (n - q)) * stdtrit(min(n - q, degrees), tail) / ndtri(tail)
             estimate, values = self.fit[quantity.label], self.replicates[quantity.label].to_numpy()
-            beyond = _past_infinity(quantity, estimate, values)
+            beyond = _past_infinity(self.fit.maximum, quantity, estimate, values)
             values = np.where(beyond, np.copysign(np.inf, estimate), values)
             low, high = _interval(quantity, estimate, values, tail, acceleration, widening)
             splits = beyond.any() and (beyond.mean() >= tail or np.isinf([low, high]).any())
@@ -96,16 +96,18 @@ class Bootstrap:
         return f"{title}. 95% intervals:\n{self.interval().to_string(float_format='{:.4g}'.format)}"
 
 
-def _past_infinity(quantity: Parameter, estimate: float, values: Array) -> Array:
+def _past_infinity(best: Maximum, quantity: Parameter, estimate: float, values: Array) -> Array:
     """Which replicates have run off to infinity or come back with the other sign, as K does on nearly straight data.
 
-    Such a quantity keeps clear of zero, and has a long tail. One that changes sign through zero is the reverse.
+    Such a quantity keeps clear of zero and has a long tail. That raises the suspicion, and its profile settles it.
     """
     sizes = np.abs(values[~np.isnan(values)])
     if sizes.size and np.isinf([quantity.low, quantity.high]).all():
         least, usual, most = np.quantile(sizes, [0, 0.2, 1], method="lower")
-        if least > usual / 20 and most / usual > 3 * usual / least:
-            return (values * estimate < 0) | (np.abs(values) > 1e6 * usual)
+        beyond = (values * estimate < 0) | (np.abs(values) > 1e6 * usual)
+        if beyond.any() and least > usual / 20 and most / usual > 3 * usual / least:
+            ends = intervals(trace(best, {quantity.label: quantity}, 0.999))[["low", "high"]].to_numpy(float)
+            return beyond & np.isinf(ends).any()
     return np.zeros(len(values), dtype=bool)
 
 
@@ -139,7 +141,8 @@ def _interval(
     z = bias + ndtri(np.array([tail, 1 - tail]))
     ends = percentiles(ndtr(bias + z / np.maximum(1 - acceleration * z, 0.1)))
     stretched = estimate + (ends - estimate) * widening
-    if quantity.low == 0:  # on a log scale, so that widening never takes a positive quantity to zero
+    is_skewed = found[0] > 0 > stretched[0] and ends[1] - estimate > 2 * (estimate - ends[0])
+    if quantity.low == 0 or is_skewed:  # on a log scale, so that widening never takes a positive quantity to zero
         stretched[0] = estimate * (ends[0] / estimate) ** widening
     return np.clip(stretched, *limits)
 

@@ -14,7 +14,7 @@ from ..core.model import Model, Solution
 from ..core.parameters import Parameter, unpack
 from ..core.recording import log_recorded
 from ..core.rows import Rows
-from ..core.search import climb
+from ..core.search import climb, search
 from ..numerics import Array
 from ..numerics.newton import Slopes
 from .formulas import FORMULAS
@@ -185,10 +185,8 @@ class Distribution(Model):
             least = 1e-14 * np.abs(theta[:, 0]) if "loc" not in self._fixed else 0
             has_spread = ((shapes > 1e-14) & (shapes < 1e14)).all(axis=1) & (scale > least)
             return Solution(theta, has_spread & (rows.y.min(axis=1) >= self._fixed.get("loc", -np.inf)))
-        if near is None and self._support == (1, np.inf) and not self._fixed and rows.complete:
-            # A Pareto begins at loc + scale, a slanting wall along which a search only crawls. SciPy has a formula.
-            own = [self._family.fit(rows.select(np.array([i])).expanded().y[0]) for i in range(len(rows))]
-            return climb(self, rows, np.hstack([np.array(own)[:, None], self.starts(rows)]))
+        if self._is_scipys and not self._fixed and (found := self._along_edge(rows, near)) is not None:
+            return found
         if self._formulas or near is not None or rows.points > 600 or (starts := self._matched(rows)) is None:
             return None
         found = climb(self, rows, starts[:, :2], 1e-5)
@@ -196,6 +194,20 @@ class Distribution(Model):
         heights = found.peaks.height
         agree = heights.shape[1] == 2 and (np.abs(heights[:, 0] - heights[:, 1]) < 0.02).all()
         return found if agree and found.converged.all() else None
+
+    def _along_edge(self, rows: Rows, near: Array | None) -> Solution | None:
+        """A support that ends at loc + scale is a slanting wall, along which a search only crawls. Two can avoid it."""
+        if self._family.name == "pareto":  # it is a Lomax whose loc is that end
+            from scipy.stats import lomax
+
+            shift = np.array([[1, 0, 0], [0, 1, 0], [0, 1, 1]])
+            theta, converged, _ = search(Distribution(lomax), rows, None if near is None else near @ shift)
+            theta[:, 1] -= theta[:, 2] + 2 * np.spacing(np.abs(theta[:, 1]) + theta[:, 2])  # clear of rounding
+            return Solution(theta, converged)
+        if self._family.name == "uniform" and rows.complete:
+            low, high = rows.quantiles([0, 1]).T
+            return Solution(np.column_stack([low, high - low]), high > low)
+        return None
 
     def starts(self, rows: Rows) -> Array:
         starts = self._matched(rows)

@@ -81,8 +81,8 @@ class ZeroInflated(Wrapper):
         self.model.check(rows)
 
     def starts(self, rows: Rows) -> Array:
-        """The inner model's fits with none, half and nearly all of the zeros set aside."""
-        zeros = rows.weights * (rows.y == 0)
+        """The inner model's fits with none, half and nearly all of the zeros, or possible zeros, set aside."""
+        zeros = rows.weights * (rows.y == 0 if rows.censored is None else (rows.y == 0) | (rows.censored == -1))
         aside = zeros[:, None] * np.array([0, 0.5, 0.99])[:, None]
         near = None if self.traits.smooth else search(self.model, rows).theta.repeat(3, axis=0)
         inner = search(

@@ -52,7 +52,7 @@ def _from_fits(model: "ByGroup", rows: Rows, share: Array) -> tuple[Array, Array
     pooled = search(model.inner, plain)
     peaks = pooled.theta[:, None]
     if pooled.peaks is not None:
-        others = distinct_peaks(pooled.peaks, 3, 30)
+        others = distinct_peaks(pooled.peaks, 6, 30)
         tidied = model.inner.tidy(others.reshape(-1, others.shape[2]), plain.repeat(others.shape[1]))
         peaks = np.hstack([peaks, tidied.reshape(others.shape)])
     # First with the pooled fit's labels, then searching widely.
