@@ -242,3 +242,14 @@ def test_a_curve_that_does_not_broadcast_is_not_made_to(curve):
     y = default_rng(0).normal(normalised(x, 50, 0.005), 2)
     top = least_squares(normalised, x, y, np.array([50, 0.005]))[1]
     assert al.fit(al.Regression(curve), y, x).log_likelihood == approx(top, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_narrow_peak_in_a_long_series(seed):
+    def peak(x, c, a, mid, width):
+        return c + a * np.exp(-(((x - mid) / width) ** 2) / 2)
+
+    rng, x = default_rng(seed), np.linspace(0, 10, 4000)
+    truth = np.array([1, 1, rng.uniform(1, 9), 0.02])
+    y = rng.normal(peak(x, *truth), 0.3)
+    assert al.fit(al.Regression(peak), y, x).log_likelihood > least_squares(peak, x, y, truth)[1] - 0.01

@@ -120,7 +120,8 @@ class Family(ABC):
 
     def table(self, theta: Array, rows: Rows, cuts: Array | None = None, moment: int = 0) -> Table:
         """The distribution at one theta in small pieces: once if the rows are alike, and otherwise for each point."""
-        owners, landmarks, tables = 1 if rows.alike else rows.points, rows.landmarks, []
+        owners, landmarks = 1 if rows.alike else rows.points, rows.landmarks
+        tables: list[Table] = []
         if cuts is None:
             cuts = rows.y[0, :owners, None]
 

@@ -22,10 +22,26 @@ def thinned(rows: Rows, size: int, discrete: bool) -> Rows:
 
 def _sampled(rows: Rows, size: int) -> Rows:
     """A sample that is spread evenly but irregularly, so that a periodic x cannot hide from it."""
-    order = np.lexsort([*rows.y[0].reshape(-1, rows.points), *rows.predictors[::-1]])
+    keys = [*rows.y[0].reshape(-1, rows.points), *rows.predictors[::-1]]
+    order = np.arange(rows.points) if (np.diff(keys[-1]) > 0).all() else np.lexsort(keys)
     ranks = (np.arange(size) + np.random.default_rng(0).random(size)) * rows.points / size
-    few = rows.at(np.sort(order[ranks.astype(int)]))
-    return replace(few, weights=few.weights * rows.points / size)
+    if len(rows.predictors) == 1:
+        ranks = np.append(ranks, _standing_out(rows.y[0, order], size // 5))
+    few = rows.at(np.unique(order[ranks.astype(int)]))
+    return replace(few, weights=few.weights * rows.points / few.points)
+
+
+def _standing_out(y: Array, most: int) -> Array:
+    """Where a series departs plainly from its surroundings, as at a peak so narrow that a sample might miss it."""
+    sums, at = np.append(0, (y - y.mean()).cumsum()), np.arange(len(y))
+
+    def running_mean(half: int) -> Array:
+        reach = np.minimum(np.minimum(at, at[::-1]), half)
+        return (sums[at + reach + 1] - sums[at - reach]) / (2 * reach + 1)
+
+    excess = np.abs(running_mean(len(y) // 1000 + 1) - running_mean(len(y) // 20))
+    plain = np.flatnonzero(excess > 6 * np.median(excess))  # for Normal noise, four standard deviations
+    return plain[:: len(plain) // most + 1]
 
 
 def _rank_classes(rows: Rows, size: int, discrete: bool) -> Array:

@@ -38,12 +38,17 @@ def _dice(count: int, p: int, of_y: float) -> _Dice:
     return _Dice(rng.choice(len(chances), shape, p=chances), factor, level, coin, power, rng.integers(1000, size=shape))
 
 
+def _at_rank(ranked: Array, rank: Array) -> Array:
+    """Interpolate among sorted values, with none of the searching that `np.interp` would do."""
+    rank = np.minimum(np.maximum(rank, 0), len(ranked) - 1)
+    below = rank.astype(int)
+    return ranked[below] + (rank - below) * np.append(np.diff(ranked), 0)[below]
+
+
 def _sizes_and_places(values: Array, dice: _Dice) -> tuple[Array, Array]:
     """The range of the values, or the size of one of them; and a place among them, by rank or by distance."""
     ranked = np.sort(values)
-    rank = dice.level * (len(ranked) - 1)
-    below = rank.astype(int)
-    span, by_rank = ranked[-1] - ranked[0], ranked[below] + (rank - below) * np.append(np.diff(ranked), 0)[below]
+    span, by_rank = ranked[-1] - ranked[0], _at_rank(ranked, dice.level * (len(ranked) - 1))
     sizes = np.where(dice.coin | (by_rank == 0), span or abs(ranked[0]) or 1.0, np.abs(by_rank))
     return sizes, np.where(dice.coin, by_rank, ranked[0] + span * (1.4 * dice.level - 0.2))
 
@@ -134,7 +139,7 @@ def _varied(parents: Array, ranked: Array, count: int, idle: Array, rng: np.rand
     changed = (rng.random((count, p)) < 0.7 / p) | (np.arange(p) == rng.integers(p, size=(count, 1)))
     nearby = _ranks(parents, ranked)[:, chosen] + rng.normal(size=(count, p)) * 10 ** rng.uniform(-2.5, -1, (count, p))
     rank = np.where(rng.random((count, p)) < 0.5, nearby, rng.random((count, p))) * len(ranked)
-    values = np.stack([np.interp(rank[..., j], np.arange(len(ranked)), ranked[:, j]) for j in range(p)], axis=-1)
+    values = np.stack([_at_rank(ranked[:, j], rank[..., j]) for j in range(p)], axis=-1)
     fresh = ranked[rng.integers(len(ranked), size=(count, p)), np.arange(p)]
     revived = (idle.any(axis=1, keepdims=True) & (np.arange(count) % 3 > 0))[..., None]
     return np.where(
@@ -154,11 +159,12 @@ def _distinct_best(trials: Array, heights: Array, ranked: Array, count: int) -> 
     each, heights = np.arange(len(trials))[:, None], np.where(np.isfinite(heights), heights, -np.inf)
     order = np.argsort(-heights, axis=1)[:, : 20 * count]
     trials, heights = trials[each, order], heights[each, order]
-    ranks, crowding, chosen = _ranks(trials, ranked), np.where(heights > -np.inf, 0, 500), []
+    ranks, crowding, chosen = _ranks(trials, ranked).mT, np.where(heights > -np.inf, 0, 500), []
+    marks = np.hstack([ranks / (0.02 * ranked.shape[1]), 1e6 * heights[:, None]])  # within one of these is close
     for _ in range(count):
         chosen.append(best := crowding.argmin(axis=1)[:, None])
-        close = (np.abs(ranks - ranks[each, best]) < 0.02 * ranked.shape[1]).all(axis=2)
-        crowding += close | (np.abs(heights - heights[each, best]) < 1e-6)
+        close = np.abs(marks - marks[each, :, best].mT) < 1
+        crowding += close[:, :-1].all(axis=1) | close[:, -1]
         crowding[each, best] += 1000
     return trials[each, np.hstack(chosen)], heights[each, np.hstack(chosen)]
 
