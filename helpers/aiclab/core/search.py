@@ -56,7 +56,8 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
     few = thinned(rows, 1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
         return _past_jumps(model, rows, _from_starts(model, rows))
-    peaks = (model.solve(few, None) or _from_starts(model, few, 1e-4)).peaks
+    solved = model.solve(few, None)
+    peaks = solved.peaks if solved and solved.peaks else _from_starts(model, few, 1e-4).peaks
     assert peaks is not None
     found = climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))
     return _past_jumps(model, rows, found._replace(peaks=peaks))

@@ -1,6 +1,5 @@
 """A family from scipy.stats as a model."""
 
-import itertools
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,8 +17,7 @@ from ..core.search import climb, search
 from ..numerics import Array
 from ..numerics.newton import Slopes
 from .formulas import FORMULAS
-
-_SHAPES = np.array([1.5, 4, 0.6, 15, -0.3, 0.15, 80, -1.5, -6])  # to try for each shape, the likeliest first
+from .matching import matched
 
 
 class Distribution(Model):
@@ -214,29 +212,13 @@ class Distribution(Model):
         return super().starts(rows) if starts is None else starts
 
     def _matched(self, rows: Rows) -> Array | None:
-        """For each of a range of shapes, the loc and scale that match the data's quartiles, or their extremes."""
+        """The likeliest trials of those that match the data's quantiles, if the family has a formula for its own."""
         if self._formulas or self.discrete or not self._offers("_ppf") or {"loc", "scale"} <= {*self._fixed}:
             return None
-        choices = [[self._fixed[one.name]] if one.name in self._fixed else _to_try(one) for one in self._shapes]
-        grid = np.array(list(itertools.islice(itertools.product(*choices), 400)), ndmin=2).repeat(2, axis=0)
-        tail = 0 if self._shapes or np.isfinite(self._support).any() else 0.15  # the extremes show where a support ends
-        extreme = tail or 0.5 / rows.n.max()
-        levels = np.tile([[0.25, 0.75], [extreme, 1 - extreme]], (len(grid) // 2, 1))
-        (z_low, z_high), seen = self._family.ppf(levels, *unpack(grid)).T, rows.quantiles([0.25, 0.75, tail, 1 - tail])
-        low, high = np.tile(seen[:, ::2], len(grid) // 2), np.tile(seen[:, 1::2], len(grid) // 2)
-        if "loc" in self._fixed:
-            loc = self._fixed["loc"]
-            scale = np.fmax((high - loc) / z_high, np.where(z_low < 0, (low - loc) / z_low, 0))
-        else:
-            scale = self._fixed.get("scale", (high - low) / (z_high - z_low))
-            loc = (low + high - scale * (z_low + z_high)) / 2
-        named = {one.name: column for one, column in zip(self._shapes, grid.T, strict=True)} | {
-            "loc": loc,
-            "scale": scale,
-        }
-        trials = np.stack([np.broadcast_to(named[name], low.shape) for name in self.names], axis=2)
-        each, p = np.arange(len(rows)), len(self.names)
-        heights = self.surface(rows).value(trials.reshape(-1, p), each.repeat(len(grid))).reshape(low.shape)
+        named = matched(self._family, self._shapes, self._fixed, rows)
+        trials = np.stack([named[name] for name in self.names], axis=2)
+        (sets, count, p), each = trials.shape, np.arange(len(rows))
+        heights = self.surface(rows).value(trials.reshape(-1, p), each.repeat(count)).reshape(sets, count)
         if not np.isfinite(heights).any(axis=1).all():
             return None
         best = np.argsort(-np.where(np.isfinite(heights), heights, -np.inf), axis=1)
@@ -245,11 +227,6 @@ class Distribution(Model):
 
 def _log_above(loc: float, y: Array) -> Array:
     return np.log(y - loc)
-
-
-def _to_try(shape: Parameter) -> Array:
-    inside = _SHAPES[(shape.low < _SHAPES) & (shape.high > _SHAPES)]
-    return inside if len(inside) > 2 else shape.low + min(shape.high - shape.low, 20) * np.array([0.5, 0.1, 0.9])
 
 
 def _shapes(family: Any, fixed: dict[str, float]) -> list[Parameter]:

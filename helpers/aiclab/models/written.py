@@ -125,7 +125,8 @@ class Written:
     def many(self, theta: Array, points: int, y: Array | None, x: Any, forgive: bool = False) -> Array:
         """The result for each row of theta and of y. An error gives NaN, unless all raise and it may not `forgive`."""
         sets = max(len(theta), 0 if y is None else len(y))
-        if sets > 4 and (found := self.broadcast(theta, points, y, x)) is not None:
+        # One call for all the sets is checked by two more, which repays only if they are many for their length.
+        if sets > 4 + points // 500 and (found := self.broadcast(theta, points, y, x)) is not None:
             return found
         found, errors = np.full((sets, points), np.nan), []
         for i in range(sets):

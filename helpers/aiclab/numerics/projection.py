@@ -164,7 +164,7 @@ class _Projection:
         return np.fmax(-self.y.shape[1] / 2 * np.log(squares + 1e-300), -np.inf)  # NaN becomes -inf
 
     def heights(self, trials: Array, sets: Array) -> Array:
-        size = max(20, 16_000 // (len(sets) * self.y.shape[1]))
+        size = max(20, 32_000 // (len(sets) * self.y.shape[1]))
         residuals = (self._solve(trials[:, i : i + size], sets)[1] for i in range(0, trials.shape[1], size))
         return self._height(np.concatenate([np.vecdot(part, part) for part in residuals], axis=1))
 
