@@ -114,3 +114,10 @@ def test_a_profile_does_not_end_where_it_stepped_onto_an_impossible_bound():
             assert 2 * (fit.log_likelihood - best) == approx(stats.chi2.ppf(0.95, 1), abs=0.01)
             checked += 1
     assert checked > 30
+
+
+@pytest.mark.parametrize("n", [30, 400])
+def test_two_uniforms_that_do_not_overlap(n):
+    low, high = default_rng(n).uniform([[3], [14]], [[8], [22]], (2, n))
+    fit = al.fit(al.Mixture(al.Distribution(stats.uniform), 2), np.r_[low, high])
+    assert fit.log_likelihood == approx(-n * np.log(4 * np.ptp(low) * np.ptp(high)), abs=1e-4)

@@ -124,3 +124,12 @@ def test_a_slope_on_a_dilution_series_never_passes_through_infinity():
     for seed in range(40):
         fit = al.fit(al.Regression(lambda x, a, b: a + b * x), default_rng(seed).normal(1 + 0.3 * x), x)
         assert np.isfinite(al.bootstrap(fit, 199, "nonparametric", rng=seed).interval().loc["b", "high"])
+
+
+def test_a_step_that_may_not_be_there_has_no_ends():
+    """A flat line lies within the F test's limit, so the step could be of any size, beyond the last row."""
+    x, y = np.arange(6.0), np.array([5.1, 4.6, 5.4, 6.3, 5.2, 6.1])
+    left = sum(np.var(part) * len(part) for part in (y[:3], y[3:]))
+    assert np.var(y) * 6 < left * (1 + stats.f.ppf(0.95, 1, 3) / 3)
+    table = al.fit(al.Regression(lambda x, a, b, t: a + b * (x > t)), y, x).summary()
+    assert table.loc[["a", "b"], ["low", "high"]].to_numpy().tolist() == [[-np.inf, np.inf]] * 2

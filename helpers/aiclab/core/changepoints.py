@@ -25,7 +25,8 @@ def profiled(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, Arr
     gaps it takes those beside theta's, and a spread of the rest.
     """
     x, surface = np.unique(rows.predictors), model.surface(rows)
-    gaps = np.union1d((x[1:] + x[:-1]) / 2, theta[j])
+    outside = x[[0, -1]] + np.ptp(x) * np.array([-0.1, 0.1])  # where there is no change at all
+    gaps = np.union1d((x[1:] + x[:-1]) / 2, [*outside, theta[j]])
     every, here = np.arange(len(gaps)), gaps.searchsorted(theta[j])
 
     def chosen(beside: int, spread: int) -> Array:

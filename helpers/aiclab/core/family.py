@@ -32,6 +32,7 @@ class Traits:
     smooth: bool = False  # its likelihood has no kinks, edges or spikes, and its formulas never raise
     one_peak: bool = False  # a climb from its own starts, or from a similar fit, reaches the highest peak
     well_determined: bool = False  # complete counts pin down its parameters, so none need be profiled for a note
+    moving_edge: bool = False  # an end of its support moves with its parameters
     pointwise: bool = True  # it may be given any subset of the rows
 
 

@@ -69,12 +69,14 @@ def _rivals(best: Maximum) -> Array | None:
 
 
 def _other_change_points(best: Maximum) -> Array | None:
-    """A change point's profile is jagged. These are the outermost places between rows that are nearly as likely."""
+    """A change point's profile is jagged. These are its likeliest gaps, and the outermost of the likely ones."""
     found = []
     for j in change_points(best.model, best.rows, best.theta):
         thetas, heights = profiled(best.model, best.rows, best.theta[0], j)
         inside = (np.flatnonzero(heights > heights.max() - loss) for loss in (1.9, 2.3, 3.3, 5.4))
-        found += list(thetas[np.unique([i for some in inside if some.size for i in some[[0, -1]]]).astype(int)])
+        outermost = [i for some in inside if some.size for i in some[[0, -1]]]
+        likeliest = [i for i in np.argsort(-heights)[:6] if heights[i] > heights.max() - 5.4]
+        found += list(thetas[np.unique(outermost + likeliest).astype(int)])
     return np.array(found) if found else None
 
 

@@ -53,6 +53,8 @@ def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float
 
     # With many rows, most of the work is done on a few that stand for them.
     worth_thinning = traits.pointwise and not traits.takes_group and not (traits.one_peak and rows.complete)
+    if traits.moving_edge and model.parts(rows):  # a state's edge may rest on any row
+        worth_thinning = False
     few = thinned(rows, 1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
     if few is rows:
         return _past_jumps(model, rows, _from_starts(model, rows))

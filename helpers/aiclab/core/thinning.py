@@ -41,7 +41,7 @@ def _standing_out(y: Array, most: int) -> Array:
 
     excess = np.abs(running_mean(len(y) // 1000 + 1) - running_mean(len(y) // 20))
     plain = np.flatnonzero(excess > 6 * np.median(excess))  # for Normal noise, four standard deviations
-    return plain[:: len(plain) // most + 1]
+    return np.union1d(plain[:: 2 * len(plain) // most + 1], plain[np.argsort(-excess[plain])[: most // 2]])
 
 
 def _rank_classes(rows: Rows, size: int, discrete: bool) -> Array:

@@ -75,7 +75,9 @@ class Distribution(Model):
     @cached_property
     def traits(self) -> Traits:
         known = self._formulas is not None
-        return Traits(negative_counts=True, trusted=self._is_scipys, smooth=known, one_peak=known)
+        ends = [end for end in self._support if np.isfinite(end)]
+        moves = bool(ends) and ("loc" in self.names or (any(ends) and "scale" in self.names))
+        return Traits(negative_counts=True, trusted=self._is_scipys, smooth=known, one_peak=known, moving_edge=moves)
 
     def _offers(self, *methods: str) -> bool:
         """Whether the family defines one of the methods that SciPy lets it. SciPy's stand-ins are slow or inexact."""

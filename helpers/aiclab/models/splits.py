@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.model import Model
 from ..core.rows import Rows
+from ..core.search import search
 from ..numerics import Array, log_sum
 from ..numerics.newton import maximize
 
@@ -38,6 +39,8 @@ def grown(model: Model, states: Array, weights: Array, rows: Rows, low: Array) -
             centre, tails = np.exp(-((middle / 0.25) ** 2)), middle > 0.46
             moved = [*(rank > cut for cut in _CUTS), centre, tails]
             found.append(_from_shares(model, states, state, _moved(shares[:, 0], state, np.stack(moved, 1)), rows, low))
+            if model.traits.moving_edge:
+                found.append(_cut_at_gaps(model, states, state, shares[:, 0], rows))
         found += _insertions(model, states, weights, log_p, rows, low)
     all_states, all_weights = zip(*found, strict=True)
     return np.hstack(all_states), np.hstack(all_weights)
@@ -84,6 +87,22 @@ def _from_shares(model: Model, parent: Array, state: int, shares: Array, rows: R
     cells = (shares + 1e-9) * rows.weights[:, None, None]
     near = parent[:, None, [*range(parent.shape[1]), state]]
     return _fitted(model, cells, near, rows, low), cells.sum(axis=3) / cells.sum(axis=(2, 3))[..., None]
+
+
+def _cut_at_gaps(model: Model, parent: Array, state: int, shares: Array, rows: Rows) -> tuple[Array, Array]:
+    """No climb can move the edge of a support past a row. So one state is cut cleanly, at its widest gaps."""
+    k, own = parent.shape[1], (shares[:, state] > 0.5) & (rows.weights > 0)
+    y = np.sort(np.where(own, rows.y, np.nan), axis=1)
+    has_room = np.roll(y, -3, axis=1) > np.roll(y, 2, axis=1)  # for three rows on each side
+    gaps = np.where(has_room, np.diff(y, append=np.nan), 0)
+    cuts = np.take_along_axis(y, np.argsort(-gaps, axis=1)[:, :3], axis=1)[..., None]
+    sides = np.stack([rows.y[:, None] <= cuts, rows.y[:, None] > cuts], axis=2) * (own * rows.weights)[:, None, None]
+    sides = np.where(sides.any(axis=3, keepdims=True), sides, rows.weights[:, None, None])
+    halves = search(model, rows.reweighted(sides.reshape(-1, rows.points))).theta
+    states = np.repeat(parent[:, None, [*range(k), state]], cuts.shape[1], axis=1)
+    weights = np.repeat(np.vecdot(shares, rows.weights[:, None])[:, None, [*range(k), state]], cuts.shape[1], axis=1)
+    states[:, :, [state, k]], weights[:, :, [state, k]] = halves.reshape(*sides.shape[:3], -1), sides.sum(axis=3)
+    return states, weights / weights.sum(axis=2, keepdims=True)
 
 
 def _insertions(
