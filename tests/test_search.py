@@ -253,3 +253,11 @@ def test_a_narrow_peak_in_a_long_series(seed):
     truth = np.array([1, 1, rng.uniform(1, 9), 0.02])
     y = rng.normal(peak(x, *truth), 0.3)
     assert al.fit(al.Regression(peak), y, x).log_likelihood > least_squares(peak, x, y, truth)[1] - 0.01
+
+
+def test_a_curve_may_have_more_parameters_than_numpy_broadcasts_at_once():
+    names = [f"a{i}" for i in range(70)]
+    levels = eval(f"lambda x, {', '.join(names)}: " + " + ".join(f"a{i} * (x == {i})" for i in range(70)))
+    y = default_rng(0).normal(np.arange(70.0), size=(3, 70))
+    fit = al.fit(al.Regression(levels), y.ravel(), np.tile(np.arange(70.0), 3))
+    assert list(fit.params[names]) == approx(y.mean(axis=0), abs=1e-6)

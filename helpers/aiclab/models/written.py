@@ -158,7 +158,7 @@ class Written:
         plain_x = _plain(x)
 
         def curves(columns: Sequence[Array] | Array) -> Array:
-            shape = (*np.broadcast(0, *columns).shape, points)
+            shape = (*np.broadcast_shapes(*(column.shape for column in columns)), points)
             if at_once:
                 with suppress(Exception):
                     named = {name: column[..., None].copy() for name, column in zip(self.names, columns, strict=True)}
