@@ -66,9 +66,9 @@ def verified(model: Model, rows: Rows, solution: Solution) -> Solution:
             trials = trials[np.isfinite(model.surface(rows).value(trials, np.zeros(20, dtype=int)))][:3, None]
             if len(trials) and all(wrong_total(model, trial, rows) is not None for trial in trials):
                 theta = trials[0]  # a wrong formula often has no maximum, and its total is clearer at ordinary values
+                total = wrong_total(model, theta, rows)
             elif cause := _obstacle(model, theta, rows):
                 raise ValueError(f"The fit of {model!r} did not converge. {cause}")
-        total = wrong_total(model, theta, rows)
     if total is None:
         hint = "" if rows.x is None else " If x lies far from zero, as years do, subtract its first value."
         raise ValueError(

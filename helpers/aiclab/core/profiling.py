@@ -212,16 +212,16 @@ class Profiler:
     ) -> tuple[Array, Array, Array]:
         """The best fit with each quantity at its target: the values reached, the thetas, and their roots."""
         count, each = len(quantities), np.arange(len(quantities))
-        values = np.full((count, self.theta.size), np.nan)
+        fixed = np.full((count, self.theta.size), np.nan)
         pulled = list(dict.fromkeys(quantity for quantity in quantities if quantity.formula is not None))
         widths = np.full((count, len(pulled)), np.inf)
         for i, (quantity, target) in enumerate(zip(quantities, targets, strict=True)):
             if quantity.formula is None:
-                values[i, quantity.inputs] = target
+                fixed[i, quantity.inputs] = target
             else:
                 widths[i, pulled.index(quantity)] = steps[i] / 10
 
-        surface = self.surface.held(0 * each, values)
+        surface = self.surface.held(0 * each, fixed)
         if pulled:
             surface = penalised(
                 surface, lambda at: np.column_stack([q.stored(at) for q in pulled]), np.c_[targets], widths
