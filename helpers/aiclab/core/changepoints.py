@@ -1,42 +1,57 @@
-"""A change point has no slope: the likelihood is level between rows, and jumps at each. No climb would move it."""
+"""A change point has no slope: the likelihood is level between rows, and jumps at each.
+
+No climb would move it, so it is tried in each gap between the rows.
+"""
 
 import numpy as np
 
 from ..numerics import Array
-from ..numerics.newton import maximize
+from ..numerics.climb import Surface, climb
 from .model import Model
 from .rows import Rows
+from .starts import trials
 
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
-    """The positions in theta of any parameters that have no slope at all."""
-    if not rows.predictors or model.traits.smooth or theta.shape[1] > 30:
+    """The places in theta of any parameters that have no slope, here or at nearly any trial."""
+    if not rows.predictors:
         return np.zeros(0, dtype=int)
-    nudged = np.clip(theta[:1] * (1 + 1e-9 * np.eye(theta.shape[1] + 1, theta.shape[1])), *model.ranges)
-    log_p = model.log_prob(nudged, rows.select(np.zeros(1, dtype=int)))
-    is_sizeable = np.abs(theta[0]) > 1e-4 * np.ptp(rows.predictors)
-    return np.flatnonzero((log_p[:-1] == log_p[-1]).all(axis=1) & (nudged[:-1].diagonal() != theta[0]) & is_sizeable)
+    rows = rows.select([0])
+    is_level = _is_level(model, rows, theta[0])
+    if is_level.any():
+        each = [_is_level(model, rows, trial) for trial in trials(model, rows, 10)]
+        is_level &= np.mean(each, axis=0) > 0.8
+    return np.flatnonzero(is_level)
 
 
-def profiled(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, Array]:
-    """One set's theta and log-likelihood with parameter j in each gap between rows, in order.
+def _is_level(model: Model, rows: Rows, theta: Array) -> Array:
+    nudged = theta * (1 - 1e-7 * np.eye(len(theta) + 1, len(theta)))
+    log_p = model.log_prob(nudged, rows)
+    return ~(np.abs(log_p[:-1] - log_p[-1]) > 0).any(axis=1) & (theta != 0)
 
-    The other parameters are refitted in a few of the gaps, and each gap borrows those of the nearest. Of very many
-    gaps it takes those beside theta's, and a spread of the rest.
+
+def in_each_gap(
+    surface: Surface, rows: Rows, theta: Array, number: int, j: int
+) -> tuple[Array, Array]:
+    """The theta and the height of one set with parameter j in each gap between rows, in order.
+
+    The other parameters are refitted in a few of the gaps, and each gap borrows those of the
+    nearest. Of very many gaps it takes those beside theta's, and a spread of the rest.
     """
-    x, surface = np.unique(rows.predictors), model.surface(rows)
+    x = np.unique(rows.predictors)
     outside = x[[0, -1]] + np.ptp(x) * np.array([-0.1, 0.1])  # where there is no change at all
     gaps = np.union1d((x[1:] + x[:-1]) / 2, [*outside, theta[j]])
-    every, here = np.arange(len(gaps)), gaps.searchsorted(theta[j])
+    every = np.arange(len(gaps))
+    from_here = np.abs(every - gaps.searchsorted(theta[j]))
+    is_outer = np.minimum(every, every[::-1]) < 5  # where one more row moves the others most
 
     def chosen(beside: int, spread: int) -> Array:
-        is_outer = np.minimum(every, every[::-1]) < 5  # where one more row moves the other parameters most
-        return every[(np.abs(every - here) < beside) | (every % (len(gaps) // spread + 1) == 0) | is_outer]
+        return every[(from_here < beside) | is_outer | (every % (len(gaps) // spread + 1) == 0)]
 
-    few, many = chosen(3, 30), chosen(200, max(50_000_000 // rows.points, 200))
-    held = np.where(np.arange(len(theta)) == j, gaps[few, None], np.nan)
-    copies = surface.held(0 * few, held)
-    refitted = maximize(copies, np.tile(theta, (len(few), 1)), np.arange(len(few)), 1e-2, steps=6).theta
+    few, many = chosen(3, 30), chosen(200, 50_000_000 // rows.points + 200)
+    starts = np.tile(theta, (len(few), 1))
+    starts[:, j] = gaps[few]
+    refitted = climb(surface, starts, np.full(len(few), number), 1e-2, steps=8).theta
     thetas = refitted[np.abs(many[:, None] - few).argmin(axis=1)]
-    thetas[:, j] = gaps[many].clip(*model.ranges[:, j])
-    return thetas, np.nan_to_num(surface.value(thetas, 0 * many), nan=-np.inf, neginf=-np.inf)
+    thetas[:, j] = gaps[many].clip(surface.low[number, j], surface.high[number, j])
+    return thetas, np.fmax(surface.height(thetas, np.full(len(many), number)), -np.inf)

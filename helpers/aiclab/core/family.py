@@ -1,46 +1,39 @@
-"""What a family of distributions is: its parameters and its `log_prob`. All else follows from those."""
+"""What a family of distributions is: its parameters and its `log_prob`. All else follows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..numerics import Array
 from ..numerics.differences import Derivatives, differentiate
-from ..numerics.quadrature import Table, tabulate
+from ..numerics.quadrature import Table, tabulate, with_tails
 from .parameters import Parameter
 from .rows import Rows
 
-TOTAL_TOLERANCE = 1e-3
-# A formula is often written for its support alone, with no guard. These are tried in turn, if they hold the data.
+# A formula is often written for its support alone, with no guard. These are tried in turn.
 _SUPPORTS = [(-np.inf, np.inf), (0, np.inf), (0, 1), (1, np.inf), (-np.pi, np.pi), (0, 2 * np.pi)]
-_POLES = [(0, 100), (-1, 1)]  # a density that all but totals one may have a pole at an end of one of these
 _COUNT_SUPPORTS = [(0, np.inf), (0, 2), (1, np.inf), (-np.inf, np.inf)]
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What a family takes, and what may be assumed of it. The defaults assume nothing."""
-
-    takes_x: bool = False
-    takes_exposure: bool = False
-    takes_group: bool = False
-    negative_counts: bool = False
-    trusted: bool = False  # its probabilities are known to total one
-    smooth: bool = False  # its likelihood has no kinks, edges or spikes, and its formulas never raise
-    one_peak: bool = False  # a climb from its own starts, or from a similar fit, reaches the highest peak
-    well_determined: bool = False  # complete counts pin down its parameters, so none need be profiled for a note
-    moving_edge: bool = False  # an end of its support moves with its parameters
-    pointwise: bool = True  # it may be given any subset of the rows
 
 
 class Family(ABC):
     """A family of distributions. It is immutable and holds no data.
 
-    A subclass gives `parameters` and `log_prob`, and for counts the class attribute ``discrete = True``. The other
-    methods sum, integrate or take differences of `log_prob`, and a subclass that knows a formula may replace them.
+    A subclass gives `parameters` and `log_prob`. The other methods sum, integrate or take
+    differences of `log_prob`, and a subclass that knows a formula may replace them.
+
+    Attributes
+    ----------
+    discrete : bool
+        It gives probabilities of whole numbers, and not a density.
+    derived : tuple of Parameter
+        Quantities that follow from the free parameters, and are reported with them.
+    uses : tuple of str
+        What it takes besides y, among "x", "group", "exposure", "trials" and "error".
+    trusted : bool
+        Its probabilities are known to total one, so that need not be checked.
     """
 
     @property
@@ -50,100 +43,90 @@ class Family(ABC):
 
     @abstractmethod
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        """The log-probability of each value of ``rows.y``, with all constants: shape (sets, points).
+        """The log-probability of each value of ``rows.y``, with all constants: (sets, points).
 
-        theta has shape (sets, parameters), so write ``a, b = unpack(theta)``. Outside the support, give -inf.
+        theta is (sets, parameters), so write ``a, b = unpack(theta)``. Outside the support, give -inf.
         """
 
-    @property
-    def discrete(self) -> bool:
-        """Whether it gives probabilities of whole numbers, and not a density."""
-        return False
-
-    @property
-    def traits(self) -> Traits:
-        return Traits()
-
-    @property
-    def derived(self) -> tuple[Parameter, ...]:
-        """Quantities that follow from the free parameters, and are reported with them."""
-        return ()
+    discrete: bool = False
+    derived: tuple[Parameter, ...] = ()
+    uses: tuple[str, ...] = ()
+    trusted: bool = False
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the probabilities do not total one."""
+        """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the total is not one."""
         found = np.full((max(len(theta), len(rows)), rows.points), np.nan)
-        for i, points, some in _distributions(theta, rows):
-            cuts, place = np.unique(some.y[0], return_inverse=True) if rows.alike else (some.y[0], 0)
-            cuts = np.floor(cuts) + 1 if self.discrete else cuts
-            table = self.table(theta[i % len(theta)], some, cuts[None] if rows.alike else cuts[:, None])
-            segments = table.log_segments[:, ::-1] if upper else table.log_segments
-            tails = np.logaddexp.accumulate(segments, axis=1) - np.log(_proper(table))[:, None]
-            found[i, points] = (tails[:, -2::-1] if upper else tails[:, :-1])[:, place].ravel()
+        cuts = np.broadcast_to(np.floor(rows.y) + 1 if self.discrete else rows.y, found.shape)
+        for i, points, table in self._tables(theta, rows, cuts):
+            for owner, own in enumerate([points] if rows.alike else points):
+                first, last = table.owner.searchsorted([owner, owner + 1])
+                log_mass = table.log_mass[first:last]
+                below = table.at[first:last].searchsorted(cuts[i, own])
+                sums = np.logaddexp.accumulate(np.append(-np.inf, log_mass[:: -1 if upper else 1]))
+                found[i, own] = sums[-1 - below if upper else below]
         return found
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        """The expected value at each point, or NaN if there is none. It need only broadcast to the shape of y."""
+        """The mean at each point, or NaN if there is none. It need only broadcast to y's shape."""
         found = np.full((len(theta), rows.points), np.nan)
-        for i, points, some in _distributions(theta, rows.select(np.zeros(1, dtype=int))):
-            table = self.table(theta[i], some, moment=1)
-            found[i, points] = np.bincount(table.owner, table.mass * table.at, len(table.totals)) / _proper(table)
+        for i, points, table in self._tables(theta, rows.select([0]), power=1):
+            is_far = np.abs(table.at) > 1e60 * np.abs(rows.real).max()
+            is_endless = table.totals(np.abs(table.at) * is_far) > 1e-3 * np.abs(rows.real).max()
+            found[i, points] = np.where(is_endless, np.nan, table.totals(table.at))
         return found
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         """`sets` simulated values at each point, from one row of theta."""
         found = np.empty((sets, rows.points))
-        for _, points, some in _distributions(theta, rows):
-            table = self.table(theta[0], some)
-            mass = table.mass / _proper(table)[table.owner]
-            if np.isnan(mass).any() or not mass.size:
-                raise ValueError(f"{self!r} cannot be simulated here, as its probabilities do not total one.")
-            level = rng.random((sets, some.points)) + (0 if rows.alike else np.arange(some.points))
-            piece = np.minimum(mass.cumsum().searchsorted(level, "right"), len(mass) - 1)
-            found[:, points] = table.left[piece] + table.width[piece] * rng.random(level.shape)
-        return np.floor(found) if self.discrete else found
+        for _, points, table in self._tables(theta, rows):
+            if np.isnan(table.log_mass).any():
+                raise ValueError(f"{self!r} cannot be simulated here: it does not total one.")
+            owner = 0 if rows.alike else np.arange(len(points))
+            level = owner + rng.random((sets, len(points)))
+            piece = np.exp(table.log_mass).cumsum()[:-1].searchsorted(level, "right")
+            found[:, points] = table.at[piece] + table.width[piece] * rng.uniform(-0.5, 0.5, piece.shape)
+        return found.round() if self.discrete else found
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         """`log_prob`, with its first and second derivatives by theta."""
-        return self.differences(self.log_prob, theta, rows)
+        return differences(self.log_prob, theta, rows, self.ranges)
 
-    def differences(
-        self, log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, *limits: Array
-    ) -> Derivatives:
-        """The numerical derivatives of any log-probability of this family's. `limits` are those of `differentiate`."""
-        present = (rows.weights != 0)[:, None]
-
-        def probe(points: Array) -> Array:
-            found = log_prob(points.reshape(-1, theta.shape[1]), rows.repeat(points.shape[1]))
-            found = found.reshape(*points.shape[:2], -1)
-            return found if present.all() else np.where(present, found, 0)
-
-        return differentiate(probe, theta, *(limits or self.ranges))
-
-    def table(self, theta: Array, rows: Rows, cuts: Array | None = None, moment: int = 0) -> Table:
-        """The distribution at one theta in small pieces: once if the rows are alike, and otherwise for each point."""
-        owners, landmarks = 1 if rows.alike else rows.points, rows.landmarks
-        tables: list[Table] = []
-        if cuts is None:
-            cuts = rows.y[0, :owners, None]
+    def table(self, theta: Array, rows: Rows, cuts: Array, power: int = 0) -> Table:
+        """The distribution at one theta, for each of the rows, in pieces that end at its `cuts`."""
 
         def log_density(y: Array, owner: Array) -> Array:
+            y = np.floor(y) if self.discrete else y
             try:
                 return self.log_prob(theta[None], rows.at(owner).with_y(y[None]))[0]
-            except Exception:  # a user's function may refuse values that are outside its support
-                values = np.unique(y)
-                if not (self.discrete and rows.alike and 1 < len(values) < 500):
+            except Exception:  # a user's function may refuse a count that is outside its support
+                if not (self.discrete and 1 < len(y) < 500):
                     return np.full(len(y), np.nan)
-                each = [log_density(value[None], owner[:1]) for value in values]
-                return np.concatenate(each)[values.searchsorted(y)]
+                return np.concatenate(list(map(log_density, y[:, None], owner[:, None])))
 
-        for low, high in _COUNT_SUPPORTS if self.discrete else [*_SUPPORTS, *_POLES]:
-            if (low, high) in _POLES and not any((np.abs(table.totals - 1) < 0.2).all() for table in tables):
-                break
-            if low <= landmarks[0] and landmarks[-1] + self.discrete <= high:
-                tables.append(tabulate(log_density, landmarks, cuts, (low, high), self.discrete, moment))
-                if (np.abs(tables[-1].totals - 1) < (TOTAL_TOLERANCE if self.discrete else 1e-5)).all():
+        marks, tables = rows.landmarks, []
+        knots = np.hstack([np.tile(marks, (len(cuts), 1)), cuts.clip(-1e300, 1e300)])
+        for support in np.array(_COUNT_SUPPORTS if self.discrete else _SUPPORTS):
+            if support[0] <= marks[0] and marks[-1] + self.discrete <= support[1]:
+                edges = with_tails(log_density, knots, support, power)
+                tables.append(tabulate(log_density, edges, self.discrete))
+                if (np.abs(tables[-1].totals() - 1) < 1e-5).all():
                     return tables[-1]
         return min(tables, key=_flaws)
+
+    def _tables(
+        self, theta: Array, rows: Rows, cuts: Array | None = None, power: int = 0
+    ) -> Iterator[tuple[int, Array, Table]]:
+        """Each set's number, some of its points, and their table, scaled to total exactly one."""
+        for i in range(max(len(theta), len(rows))):
+            own = rows.y[i % len(rows)] if cuts is None else cuts[i]
+            chunks = 1 if rows.alike else rows.points // 200 + 1
+            for points in np.array_split(np.arange(rows.points), chunks):
+                knots = own[points, None]
+                if rows.alike:  # one distribution serves for all
+                    knots = own[None, :0] if cuts is None else np.unique(own)[None]
+                table = self.table(theta[i % len(theta)], rows.select([i]).at(points), knots, power)
+                totals = np.where(is_one(table.totals()), table.totals(), np.nan)
+                yield i, points, table._replace(log_mass=table.log_mass - np.log(totals)[table.owner])
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -152,7 +135,7 @@ class Family(ABC):
     @cached_property
     def ranges(self) -> Array:
         """The parameters' lower ends and their upper ends."""
-        return np.array([(parameter.low, parameter.high) for parameter in self.parameters], dtype=float).T
+        return np.array([(one.low, one.high) for one in self.parameters], dtype=float).T
 
     @cached_property
     def quantities(self) -> dict[str, Parameter]:
@@ -165,27 +148,22 @@ class Family(ABC):
         return {name: quantity.value(theta) for name, quantity in self.quantities.items()}
 
 
+def differences(
+    log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, bounds: Array
+) -> Derivatives:
+    """The numerical derivatives of any log-probability. An absent point has none."""
+
+    def probe(points: Array, sets: Array) -> Array:
+        some = rows.select(sets)
+        return np.where(some.weights != 0, log_prob(points, some), 0)
+
+    return differentiate(probe, theta, *bounds)
+
+
 def is_one(total: Array) -> Array:
-    return np.abs(total - 1) < TOTAL_TOLERANCE
+    return np.abs(total - 1) < 1e-3
 
 
-def _proper(table: Table) -> Array:
-    """Each total, or NaN if it is not one."""
-    return np.where(is_one(table.totals), table.totals, np.nan)
-
-
-def _flaws(table: Table) -> tuple[int, int, float]:
-    """How many totals are not one, how many are infinite, and how far the rest are from one."""
-    proper = _proper(table)
-    return np.isnan(proper).sum(), np.isinf(table.totals).sum(), np.nansum(np.abs(proper - 1))
-
-
-def _distributions(theta: Array, rows: Rows) -> Iterator[tuple[int, slice, Rows]]:
-    """Each set's number, with as many of its points as one table can hold."""
-    size = rows.points if rows.alike else 200
-    for i in range(max(len(theta), len(rows))):
-        if np.isnan(theta[i % len(theta)]).any():
-            continue
-        for first in range(0, rows.points, size):
-            points = slice(first, first + size)
-            yield i, points, rows.select(np.array([i])).at(points)
+def _flaws(table: Table) -> tuple[float, float]:
+    """How many of the totals are not one, and how many are beyond all reason."""
+    return np.sum(~is_one(table.totals())), np.sum(~(table.totals() < 1e30))

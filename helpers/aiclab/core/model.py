@@ -1,26 +1,16 @@
 """A model is a family that can be fitted. These are the ways in which it may help the search."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics import Array
-from ..numerics.newton import Peaks, Slopes, Surface
-from ..numerics.penalty import penalised
-from . import recording
-from .family import Family
-from .pieces import in_pieces
+from ..numerics.climb import Slopes, Surface, in_pieces, with_springs
+from .family import Family, differences
+from .recording import log_likelihood, log_recorded
 from .rows import Rows
-from .trials import explored
-
-
-class Solution(NamedTuple):
-    """The maximum for each set."""
-
-    theta: Array
-    converged: Any  # an array, True for each set whose maximum was reached
-    peaks: Peaks | None = None  # where each start ended: (sets, starts, ...)
 
 
 class Part(NamedTuple):
@@ -29,7 +19,7 @@ class Part(NamedTuple):
     model: "Model"
     places: Array  # of its parameters in the outer theta
     rows: Rows
-    where: tuple[Any, ...] = ()
+    where: tuple[Any, ...] = ()  # the label of its column or group
 
 
 class Note(NamedTuple):
@@ -41,7 +31,7 @@ class Note(NamedTuple):
 
 
 class Model(Family):
-    """Subclass this to add a family. Every method here has a default that works for any `log_prob`::
+    """Subclass this to add a family. Every method has a default that works for any `log_prob`::
 
         from aiclab.core.model import Model
         from aiclab.core.parameters import Parameter, unpack
@@ -63,102 +53,135 @@ class Model(Family):
     def check(self, rows: Rows) -> None:
         """Raise a ValueError if the model cannot be fitted to these data."""
 
-    # Where the search begins, if it is needed at all.
-
-    def solve(self, rows: Rows, near: Array | None) -> Solution | None:
-        """The maxima, if they can be had without the general search, as from a closed form."""
-        return None
-
     def guess(self, rows: Rows) -> Array | None:
-        """A quick estimate for each set, such as one from `rows.average`, which then takes the place of a wide search.
+        """A quick estimate for each set, which spares a wide search.
 
-        It must heed the weights, and may ignore censoring and truncation.
+        It must heed the weights, as `rows.average` does, and may ignore censoring and truncation.
         """
         return None
 
-    def starts(self, rows: Rows) -> Array:
-        """Where the search begins: (sets, starts, parameters). Ties go to the end nearest the first; NaN is none."""
+    def closed_form(self, rows: Rows) -> Array | None:
+        """Each set's maximum, if a formula gives it. It is asked only of complete rows."""
+        return None
+
+    # The rest serves the built-in curves and wrappers. A new family needs none of it.
+
+    def starts(self, rows: Rows) -> Array | None:
+        """Where to climb from, (sets, starts, parameters); or None, to leave it to trial and error.
+
+        A start of NaN is skipped. Among equal peaks, the nearest to the first start wins.
+        """
         guess = self.guess(rows)
-        return explored(self, self.surface(rows), rows) if guess is None else guess[:, None]
+        return None if guess is None else guess[:, None]
 
-    # What it climbs.
+    def check_at(self, theta: Array, rows: Rows) -> None:
+        """Raise a ValueError if a peak at this one theta could not be believed."""
 
-    def surface(self, rows: Rows) -> Surface:
-        """The log-likelihood of each set, for the solver to climb."""
-        value = in_pieces(self, lambda theta, some: (recording.log_likelihood(self, theta, some),), rows, order=0)
-        slopes, (low, high) = in_pieces(self, self.slopes, rows, order=2), self.bounds(rows)
-        return Surface(lambda theta, sets: value(theta, sets)[0], slopes, low, high, 0 if self.traits.smooth else 1e-6)
+    def check_draws(self, theta: Array, rows: Rows) -> None:
+        """Raise a ValueError if a sampler that a user wrote disagrees with `log_prob`."""
+        if self.trusted or type(self).draw is Family.draw:
+            return
+        count = 20_000
+        for point in {0, 0 if rows.alike else rows.points - 1}:
+            y = self.draw(theta, rows.at(np.full(count, point)), 1, np.random.default_rng(0))
+            marks = np.quantile(y, np.arange(1, 30) / 30, method="lower")
+            at_marks = rows.at(np.full(len(marks), point)).with_y(marks[None])
+            cdf = np.exp(Family.log_tail(self, theta, at_marks, upper=False))
+            gap = np.abs(cdf - np.mean(y.T <= marks, axis=0)).max()
+            if gap > 3 / np.sqrt(count):  # a true sampler fails this once in thirty million times
+                raise ValueError(
+                    f"The sampler of {self!r} disagrees with its log_prob: their CDFs differ by "
+                    f"{gap:.2f}. Look for a rate in place of a scale, or leave the sampler out."
+                )
+
+    def is_pointwise(self, theta: Array, rows: Rows) -> bool:
+        """Whether the result for one row is the same whichever other rows it is given with."""
+        return True
+
+    def bounds(self, rows: Rows) -> Array:
+        """The parameters' ends, (2, sets, parameters). The data may narrow their ranges."""
+        return self.ranges[:, None].repeat(len(rows), axis=1)
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Each set's log-likelihood, with its gradient and Hessian."""
-        return rows.summed(recording.derivatives(self, theta, rows))
+        if rows.complete:
+            found = self.derivatives(theta, rows)
+        else:
+            found = differences(partial(log_recorded, self), theta, rows, self.ranges)
+        gradient = np.vecdot(found.scores, rows.weights[:, None])
+        return rows.total(found.value), gradient, found.hessian(rows.weights)
 
-    def bounds(self, rows: Rows) -> Array:
-        """The parameters' lower and upper ends for each set, (2, sets, parameters). The data may narrow `ranges`."""
-        return self.ranges[:, None].repeat(len(rows), axis=1)
+    def surface(self, rows: Rows) -> Surface:
+        """The log-likelihood of each set, ready to be climbed."""
 
-    def narrowed(self, rows: Rows) -> "Model":
-        """The same model, with any weight that a user left unbounded held from 0 to 1."""
-        return self
+        def height(theta: Array, sets: Array) -> Array:
+            return log_likelihood(self, theta, rows.select(sets))
 
-    # How its result is read.
+        def slopes(theta: Array, sets: Array) -> Slopes:
+            return self.slopes(theta, rows.select(sets))
 
-    def tidy(self, theta: Array, rows: Rows) -> Array:
-        """The standard one among equivalent solutions, such as that with a mixture's states in order."""
-        return theta
-
-    def disorder(self, theta: Array, rows: Rows) -> Array:
-        """For labels that could swap, numbers that are at most zero while they keep their order: (sets, any)."""
-        return np.zeros((len(theta), 0))
+        size = rows.y[0].size
+        pieces = in_pieces(height, size), in_pieces(slopes, size * min(len(self.names), 4))
+        return Surface(*pieces, *self.bounds(rows))
 
     def parts(self, rows: Rows) -> list[Part]:
         """The models that this one is made of."""
         return []
 
-    def notes(self, theta: Array, rows: Rows) -> list[Note]:
-        """Doubts that only this model can raise. `core.notes` adds those that any fit can."""
-        return [
-            Note(note.applies, f"{part.where[0]}: {note.text}" if part.where else note.text)
-            for part in self.parts(rows)
-            for note in part.model.notes(theta[:, part.places], part.rows)
-        ]
+    def tidy(self, theta: Array, rows: Rows) -> Array:
+        """The standard one among equivalent solutions, such as that with its states in order."""
+        return theta
 
-    # When groups share some of its parameters.
+    def disorder(self, theta: Array, rows: Rows) -> Array:
+        """For labels that could swap, how far each pair is out of order: (sets, pairs)."""
+        return np.zeros((len(theta), 0))
 
     def freeing(self, names: Collection[str]) -> "Model":
         """The same model, if possible with these derived quantities among its free parameters."""
         return self
 
-    def solve_groups(self, rows: Rows, shared: Collection[str]) -> Array | None:
-        """As `solve`, for groups that share these parameters: (sets, groups, parameters)."""
-        return None
-
-
-def in_order(model: Model, surface: Surface, rows: Rows) -> Surface:
-    """The surface, with a steep penalty on any `disorder`."""
-    shape = len(surface.low), model.disorder(np.full((1, len(model.parameters)), np.nan), rows).shape[1]
-    if not shape[1]:
-        return surface
-    return penalised(surface, lambda at: model.disorder(at, rows), np.zeros(shape), np.full(shape, 1e-3), True)
+    def notes(self, theta: Array, rows: Rows) -> list[Note]:
+        """Doubts that only this model can raise. `core.notes` adds those that any fit can."""
+        found = []
+        for part in self.parts(rows):
+            prefix = f"{part.where[0]}: " if part.where else ""
+            for note in part.model.notes(theta[:, part.places], part.rows):
+                found.append(Note(note.applies, prefix + note.text))
+        return found
 
 
 def check_model(model: Any) -> Model:
     if not isinstance(model, Model):
-        found = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
-        raise TypeError(f"Expected a model such as NegativeBinomial(), with its parentheses, but got {found}.")
+        raise TypeError(
+            "Expected a model such as NegativeBinomial(), with its parentheses, but got "
+            + (f"the class {model.__name__}." if isinstance(model, type) else f"{model!r:.60}.")
+        )
     return model
+
+
+def has_states(model: Model) -> bool:
+    return any(parameter.state is not None for parameter in model.parameters)
+
+
+def in_order(model: Model, rows: Rows) -> Surface:
+    """The model's surface, with stiff springs that keep its states from changing places."""
+    surface = model.surface(rows)
+    if not has_states(model):
+        return surface
+    return with_springs(surface, lambda theta, _: 1000 * model.disorder(theta, rows))
 
 
 def leaves(model: Model, theta: Array, rows: Rows) -> list[tuple[Model, Array, Rows]]:
     """The innermost models, each with its own parameters and rows."""
-    parts = model.parts(rows)
-    return [leaf for part in parts for leaf in leaves(part.model, theta[:, part.places], part.rows)] or [
-        (model, theta, rows)
-    ]
+    found = []
+    for part in model.parts(rows):
+        found += leaves(part.model, theta[:, part.places], part.rows)
+    return found or [(model, theta, rows)]
 
 
 def factors(model: Model, rows: Rows) -> list[Part]:
-    """The columns or groups, if they share no parameter and so can be studied one by one."""
-    parts = model.parts(rows)
-    apart = all(part.where for part in parts) and sum(len(part.places) for part in parts) == len(model.parameters)
-    return [part._replace(rows=part.rows.merged(model.discrete)) for part in parts] if apart else []
+    """The columns or groups, if they share no parameter, and so can be studied one by one."""
+    if not all(parameter.where for parameter in model.parameters):
+        return []
+    parts = [part for part in model.parts(rows) if part.where]
+    return [part._replace(rows=part.rows.merged(model.discrete)) for part in parts]

@@ -1,69 +1,82 @@
-"""What a reader of a fit should be told: bounds reached, and parameters that the data leave loose."""
+"""What a reader of a fit should be told: bounds reached, and parameters that are left loose."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..numerics import Array
-from .diagnosis import partial_total
+from ..numerics import Array, quietly
 from .model import Model, Note, factors
-from .profiling import Profiler
+from .profile import Profiler
 from .rows import Rows
-from .search import quietly
+from .soundness import PARTIAL, has_partial_totals
 
 
 @quietly()
 def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     """Whatever a reader of each set's fit should be told."""
-    found: list[Note] = []
-    explained: dict[tuple[Any, ...], Array] = {}
-    for parameter, value in zip(model.parameters, theta.T, strict=True):
-        for bound in (parameter.low, parameter.high):
-            if not np.isfinite(bound):
-                continue
-            applies, shown = value == bound, f"{1 / np.float64(bound) if parameter.reciprocal else bound:g}"
-            text = f"is at its bound, {shown}."
-            if parameter.at_low and bound == parameter.low:  # a mean of zero makes the rest of its state moot
-                text = f"is {shown.replace('inf', 'infinite')}, {parameter.at_low}."
-                moot = explained.setdefault((parameter.state, parameter.where), np.zeros(len(theta), dtype=bool))
-                applies &= ~moot
-                moot |= applies
-            found.append(Note(applies, text, parameter.label))
-    own = model.notes(theta, rows)
-    doubtful: Any = np.ones(len(theta), dtype=bool)
-    if model.traits.well_determined and rows.complete:  # unless a parameter has grown beyond all reason
-        doubtful = theta.max(axis=1) * np.min(rows.scale) > 1e5 * (rows.y.max() + rows.n)
-    for note in own:
-        doubtful = doubtful & ~note.applies  # that says enough
-    for i in np.flatnonzero(doubtful):
-        one, some = theta[[i]], rows.select(np.array([i]))
-        texts = [partial_total(model, one, some), *_loose(model, one, some, model.names)]
-        own += [Note(np.arange(len(theta)) == i, text) for text in texts if text]
-    return own + found
+    found, each = model.notes(theta, rows), np.arange(len(theta))
+    if not (model.trusted and model.discrete and rows.complete and rows.x is None):
+        is_explained = np.any([each < 0, *(note.applies for note in found)], axis=0)
+        for i in each[~is_explained]:
+            one = theta[[i]], rows.select([i])
+            texts = [PARTIAL] * has_partial_totals(model, *one) + loose(model, *one)
+            found += [Note(each == i, text) for text in texts]
+    return found + _on_bounds(model, theta)
 
 
-def _loose(model: Model, theta: Array, rows: Rows, names: Sequence[str]) -> list[str]:
-    """Which parameters the data leave unbounded. The curvature raises the suspicion, and the profile settles it."""
-    if parts := factors(model, rows):
-        each = (_loose(one.model, theta[:, one.places], one.rows, [names[j] for j in one.places]) for one in parts)
-        return [text for texts in each for text in texts]
-    profiler = Profiler(model, theta, rows, keep_order=False)
-    error = profiler.errors * profiler.inflation
-    suspect = profiler.inside & (
-        (error > 3 * np.abs(theta[0])) | (profiler.inflation > 100) | (profiler.is_on_a_ridge and len(error) < 6)
-    )
-    walks = profiler.walk([model.quantities[model.names[j]] for j in np.flatnonzero(suspect)], reach=1.5, rise=0.8)
+def _on_bounds(model: Model, theta: Array) -> list[Note]:
     found = []
-    for down, up in zip(walks[::2], walks[1::2], strict=True):
-        name, level = names[up.quantity.inputs[0]], [walk for walk in (down, up) if max(walk.roots) < 0.12]
-        if len(level) == 1 and (np.isinf(level[0].bound) or level[0].wall_at_zero or level[0].level_decades() > 2):
-            end = 1 / np.float64(level[0].bound) if up.quantity.reciprocal else level[0].bound
-            place = {np.inf: "infinity", -np.inf: "minus infinity"}.get(end, f"{end:g}")
-            found.append(f"{name} runs off to {place}: the data cannot tell the value shown from that limit.")
-        elif any(max(walk.roots) < 1.5 and np.isinf(walk.bound) for walk in (down, up)):
-            found.append(f"The data barely determine {name}: very different values fit as well. See its profile.")
+    is_moot: dict[Any, Any] = {}  # a mean of zero makes the rest of its state moot
+    for parameter, value in zip(model.parameters, theta.T, strict=True):
+        for bound in filter(np.isfinite, np.array([parameter.low, parameter.high], dtype=float)):
+            applies, shown = value == bound, f"{1 / bound if parameter.reciprocal else bound:g}"
+            text = f"is at its bound, {shown}."
+            if parameter.at_low and bound == parameter.low:
+                text = f"is {shown.replace('inf', 'infinite')}, {parameter.at_low}."
+                before = is_moot.get((parameter.state, parameter.where), False)
+                is_moot[parameter.state, parameter.where] = before | applies
+                applies &= np.logical_not(before)
+            found.append(Note(applies, text, parameter.label))
     return found
+
+
+def loose(model: Model, theta: Array, rows: Rows, names: Sequence[str] = ()) -> list[str]:
+    """Which parameters the data leave unbounded, in words."""
+    names, found = names or model.names, []
+    for part in factors(model, rows):
+        found += loose(part.model, theta[:, part.places], part.rows, [names[j] for j in part.places])
+    if factors(model, rows):
+        return found
+    suspects = _suspects(model, theta, rows)
+    profiler = Profiler(model, rows, theta, lambda at: at[:, suspects], model.ranges.T[suspects])
+    walks = profiler.walks(np.full(len(suspects), 1.5)) if suspects.size else []
+    for j, *pair in zip(suspects, walks[::2], walks[1::2], strict=True):
+        endless = [walk for walk in pair if np.isinf(walk.bound) and not (walk.end or walk.beyond)]
+        level = [walk for walk in pair if not (walk.end or walk.beyond) and walk.last.root < 0.12]
+        if len(level) == 1 and level[0] in endless:
+            end = "infinity" if level[0].side > 0 else "minus infinity"
+            found.append(
+                f"{names[j]} runs off to {0 if model.parameters[j].reciprocal else end}: "
+                "the data cannot tell the value shown from that limit."
+            )
+        elif endless:
+            found.append(
+                f"The data barely determine {names[j]}: very different values fit as well. "
+                "See its profile."
+            )
+    return found
+
+
+def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
+    """Those that the curvature leaves loose, alone or by trading with others. A profile settles it."""
+    surface = model.surface(rows)
+    inside = np.flatnonzero((theta > surface.low) & (theta < surface.high))
+    hessian = surface.slopes(theta, np.zeros(1, dtype=int))[2][0][np.ix_(inside, inside)]
+    size = np.sqrt(np.abs(hessian.diagonal())) + 1e-150
+    curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / size / size[:, None]))
+    inflation = np.sqrt(axes**2 @ (1 / (np.abs(curvature) + 1e-16)))
+    return inside[(inflation > 100) | (inflation / size > 3 * np.abs(theta[0, inside]))]
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:
@@ -71,9 +84,8 @@ def sentences(notes: Iterable[Note]) -> list[str]:
     subjects: dict[str, list[str]] = {}
     for note in notes:
         subjects.setdefault(note.text, []).append(note.subject)
-    return [
-        f"Each of {', '.join(names[:-1])} and {names[-1]} {text}"
-        if names[1:] and names[0]
-        else f"{names[0]} {text}".lstrip()
-        for text, names in subjects.items()
-    ]
+    found = []
+    for text, (*others, last) in subjects.items():
+        subject = f"Each of {', '.join(others)} and {last}" if others and last else last
+        found.append(f"{subject} {text}".lstrip())
+    return found

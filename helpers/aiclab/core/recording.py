@@ -1,27 +1,12 @@
-"""The probability of what was recorded, which differs from that of a value if rows are censored or truncated."""
+"""The probability of what was recorded, if values were censored, truncated or rounded."""
+
+from typing import Any
 
 import numpy as np
 
 from ..numerics import Array
-from ..numerics.differences import Derivatives
 from .family import Family
 from .rows import Rows
-
-
-def log_recorded(family: Family, theta: Array, rows: Rows) -> Array:
-    """For each point, log P(y), or log P(Y ≥ y) or log P(Y ≤ y) if it is censored; less log P(low ≤ Y ≤ high)."""
-    log_p = family.log_prob(theta, rows)
-    if rows.complete:
-        return log_p
-    low, high = rows.truncated or (-np.inf, np.inf)
-    for side in (1, -1):
-        if rows.censored is not None and (points := np.flatnonzero((rows.censored == side).any(axis=0))).size:
-            points = points if family.traits.pointwise else np.arange(rows.points)
-            some = rows.at(points)
-            tail = log_between(family, theta, some, *((some.y, high) if side == 1 else (low, some.y)))
-            log_p = np.array(log_p)
-            log_p[:, points] = np.where(some.censored == side, tail, log_p[:, points])
-    return log_p - log_recordable(family, theta, rows)
 
 
 def log_likelihood(family: Family, theta: Array, rows: Rows) -> Array:
@@ -29,73 +14,87 @@ def log_likelihood(family: Family, theta: Array, rows: Rows) -> Array:
     return rows.total(log_recorded(family, theta, rows))
 
 
-def derivatives(family: Family, theta: Array, rows: Rows) -> Derivatives:
-    """Those of `log_recorded`."""
-    if rows.complete:
-        return family.derivatives(theta, rows)
-    return family.differences(lambda at, some: log_recorded(family, at, some), theta, rows)
+def log_recorded(family: Family, theta: Array, rows: Rows) -> Array:
+    """The log-probability of each point, among those that could have been recorded."""
+    log_p = log_seen(family, theta, rows)
+    return log_p if rows.truncated is None else log_p - log_recordable(family, theta, rows)
+
+
+def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
+    """The log-probability of each point's value, of its step on a grid, or of its censored tail."""
+    low, high = rows.truncated or (-np.inf, np.inf)
+    half = rows.resolution / 2
+    if half:
+        log_p = log_between(family, theta, rows, rows.y - half, rows.y + half)
+    else:
+        log_p = family.log_prob(theta, rows)
+    if rows.censored is None:
+        return log_p
+    log_p = np.array(log_p)
+    for side in 1, -1:
+        needed = (rows.censored == side).any(axis=0)
+        if needed.any():
+            points = np.flatnonzero(needed | (rows.x is not None))  # a curve may need all its rows
+            some = rows.at(points)
+            ends = (some.y, high) if side == 1 else (low, some.y)
+            tail = log_between(family, theta, some, *ends)
+            log_p[:, points] = np.where(some.censored == side, tail, log_p[:, points])
+    return log_p
 
 
 def log_recordable(family: Family, theta: Array, rows: Rows) -> Array:
-    """log P(low ≤ Y ≤ high). It need only broadcast to the shape of y."""
-    if rows.truncated is None:
-        return np.zeros((1, 1))
+    """log P(low ≤ Y ≤ high), for truncated rows. It need only broadcast to the shape of y."""
     same = rows.alike and rows.group is None
-    return log_between(family, theta, rows.at(slice(1)) if same else rows, *rows.truncated)
+    return log_between(family, theta, rows.at(slice(1)) if same else rows, *rows.truncated or ())
 
 
-def log_between(family: Family, theta: Array, rows: Rows, low: Array | float, high: Array | float) -> Array:
-    """log P(low ≤ Y ≤ high) at each point. It is a difference within the smaller tail, so that no digits are lost."""
+def log_between(family: Family, theta: Array, rows: Rows, low: Any, high: Any) -> Array:
+    """log P(low ≤ Y ≤ high) at each point."""
 
-    def tail(end: Array | float, upper: bool) -> Array:
-        return _log_tail(family, theta, rows.with_y(np.broadcast_to(np.asarray(end, dtype=float), rows.y.shape)), upper)
+    def tail(end: Any, upper: bool) -> Array:
+        return family.log_tail(theta, rows.with_y(end + np.zeros(rows.y.shape)), upper)
 
     before = np.ceil(low) - 1 if family.discrete else low
-    if np.ndim(high) == 0 and high == np.inf:
-        return tail(before, True)
-    if np.ndim(low) == 0 and low == -np.inf:
-        return tail(high, False)
-    up_to, beyond = tail(high, False), tail(before, True)
-    whole, part = np.minimum(up_to, beyond), np.where(up_to < beyond, tail(before, False), tail(high, True))
-    return np.where(whole > part, whole + np.log(-np.expm1(part - whole)), np.where(np.isnan(whole), np.nan, -np.inf))
-
-
-def _log_tail(family: Family, theta: Array, rows: Rows, upper: bool) -> Array:
-    """A formula may underflow far out in a tail. There the tail is summed or integrated instead."""
-    found = family.log_tail(theta, rows, upper)
-    if not (family.traits.trusted and (found < -600).any()):
-        return found
-    y = rows.y + upper * family.discrete
-    total = family.log_prob(theta, rows.with_y(y))
-    lost = (found < -600) & (total > -1e5)
-    for _ in range(40 if family.discrete and lost.any() else 0):  # so far out, the first few counts are often all
-        y = y + (1 if upper else -1)
-        possible = (y >= 0) | family.traits.negative_counts
-        term = np.where(possible, family.log_prob(theta, rows.with_y(y * possible)), -np.inf)
-        total = np.logaddexp(total, term)
-        if (summed := lost & (term < total - 36)).any():
-            found, lost = np.where(summed, total, found), lost & ~summed
-        if not lost.any():
-            break
-    for i in np.flatnonzero(lost.any(axis=1)):
-        one = rows.select(np.array([i])).at(np.flatnonzero(lost[i]))
-        found[i, lost[i]] = Family.log_tail(family, theta[[i % len(theta)]], one, upper)[0]
-    return found
+    if np.all(high == np.inf):
+        return tail(before, upper=True)
+    if np.all(low == -np.inf):
+        return tail(high, upper=False)
+    # Subtract within the smaller tail, so that no digits are lost.
+    up_to, beyond = tail(high, upper=False), tail(before, upper=True)
+    whole = np.minimum(up_to, beyond)
+    part = np.where(up_to < beyond, tail(before, upper=False), tail(high, upper=True))
+    return whole + np.log(-np.expm1(np.fmin(part - whole, 0)))
 
 
 @np.errstate(all="ignore")
 def cdf(family: Family, theta: Array, rows: Rows) -> Array:
     """P(Y ≤ y), among the values that could have been recorded."""
+    y = rows.y
+    if rows.resolution:  # all that rounds to y or less
+        y = rounded(y - 0.499999 * rows.resolution, rows) + rows.resolution / 2
+    return true_cdf(family, theta, rows, y)
+
+
+def true_cdf(family: Family, theta: Array, rows: Rows, y: Array) -> Array:
+    """The same at these y, for the values as they were before any rounding."""
     if rows.truncated is None:
-        return np.exp(family.log_tail(theta, rows, False))
+        return np.exp(family.log_tail(theta, rows.with_y(y), upper=False))
     low, high = rows.truncated
-    return np.exp(log_between(family, theta, rows, low, np.minimum(rows.y, high)) - log_recordable(family, theta, rows))
+    log_p = log_between(family, theta, rows, low, np.minimum(y, high))
+    return np.exp(log_p - log_recordable(family, theta, rows))
 
 
+def rounded(y: Array, rows: Rows) -> Array:
+    """The nearest values on the rows' grid."""
+    return rows.origin + rows.resolution * np.round((y - rows.origin) / rows.resolution)
+
+
+@np.errstate(all="ignore")
 def cdf_steps(family: Family, theta: Array, rows: Rows) -> tuple[Array, Array]:
-    """The range of CDF values that each observation stands for: a point, a count's step, or a censored tail."""
-    top = cdf(family, theta, rows)
-    bottom = cdf(family, theta, rows.with_y(rows.y - 1)) if family.discrete else top
-    if rows.censored is None:
-        return bottom, top
-    return np.where(rows.censored == -1, 0, bottom), np.where(rows.censored == 1, 1, top)
+    """The range of CDF values that each observation stands for: a point, a step or a tail."""
+    censored = 0 if rows.censored is None else rows.censored
+    half = rows.resolution / 2 * (censored == 0)
+    bottom = top = true_cdf(family, theta, rows, rows.y + half)
+    if family.discrete or rows.resolution:
+        bottom = true_cdf(family, theta, rows, rows.y - half - family.discrete)
+    return np.where(censored == -1, 0, bottom), np.where(censored == 1, 1, top)

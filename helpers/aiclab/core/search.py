@@ -1,152 +1,146 @@
-"""The one search for a maximum, which serves every model.
-
-A model may skip it by `solve`, as the Normal does with a closed form and the NB with a search along one parameter.
-"""
-
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""The one search for a maximum: climb from every start, and keep the highest peak."""
 
 import numpy as np
 
-from ..numerics import Array, simplex
-from ..numerics.exploration import distance, distinct_peaks
-from ..numerics.newton import Peaks, Surface, maximize
-from .changepoints import change_points, profiled
-from .model import Model, Solution
+from ..numerics import Array, quietly, take
+from ..numerics.climb import Peaks, Surface, climb, simplex
+from .changepoints import change_points, in_each_gap
+from .model import Model, Part, factors
 from .recording import log_likelihood
 from .rows import Rows
-from .spikes import SPIKE, fits_exactly, may_spike, without_spikes
-from .thinning import thinned
-from .totals import wrong_total
-from .trials import explored
+from .spikes import EXACT, without_spikes
+from .starts import distinct, explore, pools, thinned
 
-TIE = 1e-6  # log-likelihoods closer than this are equal
-CONVERGED_BONUS = 1e-4  # a stalled climb must be higher than a converged one by this, or it may be so by rounding
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Trial points overflow and raise warnings. They are judged by their values, and the winner is checked."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        yield
+TOLERANCE = 1e-8  # a climb has converged when it stands to gain less than this
+TIE = 1e-6  # log-likelihoods that are closer than this are equal
+STEPS = 300  # the budget of one climb
 
 
 @quietly()
-def search(model: Model, rows: Rows, near: Array | None = None, tolerance: float = 1e-5) -> Solution:
-    """The highest finite peak of each set's likelihood: by the model's own formula, or by climbing from its starts.
+def search(model: Model, rows: Rows, tolerance: float = TOLERANCE) -> Peaks:
+    """Where each climb on each set ended, (sets, climbs, ...), with the best first."""
+    if parts := factors(model, rows):
+        return joined(model, parts, [search(part.model, part.rows, tolerance) for part in parts])
+    theta = model.closed_form(rows) if rows.complete else None
+    if theta is not None:
+        height = log_likelihood(model, theta, rows)
+        ends = Peaks(theta, np.fmax(height, -np.inf), np.isfinite(height))
+        ends = without_spikes(model, rows, ends, np.arange(len(rows)))
+        return Peaks(*(part[:, None] for part in ends))
 
-    `near` is the estimate from similar data, as in a bootstrap. The search then climbs from there to within the
-    `tolerance`, which keeps its labels, and looks widely only if that fails. But a mixture of built-in families is
-    cheap enough to look widely always.
-    """
-    if (solution := model.solve(rows, near)) is not None:
-        return solution
-    traits = model.traits
-    is_cheap_mixture = traits.smooth and rows.complete and not traits.one_peak
-    if near is not None and not is_cheap_mixture and not change_points(model, rows, near).size:
-        starts = np.broadcast_to(near[:, None], (len(rows), 1, near.shape[1]))
-        theta, converged, _ = climb(model, rows, starts, tolerance)
-        if (failed := np.flatnonzero(~converged)).size:
-            theta[failed], converged[failed], _ = search(model, rows.select(failed))
-        return Solution(theta, converged)
-
-    # With many rows, most of the work is done on a few that stand for them.
-    worth_thinning = traits.pointwise and not traits.takes_group and not (traits.one_peak and rows.complete)
-    if traits.moving_edge and model.parts(rows):  # a state's edge may rest on any row
-        worth_thinning = False
-    few = thinned(rows, 1000 if rows.y.ndim == 3 else 300, model.discrete) if worth_thinning else rows
-    if few is rows:
-        return _past_jumps(model, rows, _from_starts(model, rows))
-    solved = model.solve(few, None)
-    peaks = solved.peaks if solved and solved.peaks else _from_starts(model, few, 1e-4).peaks
-    assert peaks is not None
-    found = climb(model, rows, distinct_peaks(peaks, count=5, within=2 + rows.n / 1000))
-    return _past_jumps(model, rows, found._replace(peaks=peaks))
+    starts = model.starts(rows)
+    if starts is None:
+        return ascend(model, rows, by_trial(model, rows), tolerance)
+    peaks = ascend(model, rows, starts, tolerance)
+    impossible = np.flatnonzero(peaks.height[:, 0] == -np.inf)
+    if impossible.size:
+        some = rows.select(impossible)
+        mend(peaks, impossible, ascend(model, some, by_trial(model, some), tolerance))
+    return peaks
 
 
-def _from_starts(model: Model, rows: Rows, tolerance: float | None = None) -> Solution:
-    """Climb from the model's starts. If they come from a guess that proves impossible, search widely instead."""
-    found = climb(model, rows, model.starts(rows), tolerance)
-    assert found.peaks is not None
-    if np.isneginf(found.peaks.height).all(axis=1).any() and model.guess(rows) is not None:
-        return climb(model, rows, np.hstack([found.peaks.theta, explored(model, model.surface(rows), rows)]), tolerance)
-    return found
+@quietly()
+def search_near(model: Model, rows: Rows, near: Array, tolerance: float) -> Peaks:
+    """Climb from the estimate for similar data, which keeps its labels. If that fails, search."""
+    if parts := factors(model, rows):
+        each = [search_near(one.model, one.rows, near[:, one.places], tolerance) for one in parts]
+        return joined(model, parts, each)
+    peaks = ascend(model, rows, near[None].repeat(len(rows), axis=0), tolerance)
+    failed = np.flatnonzero(~peaks.converged[:, 0])
+    if failed.size:
+        mend(peaks, failed, search(model, rows.select(failed), tolerance))
+    return peaks
 
 
-def _past_jumps(model: Model, rows: Rows, found: Solution) -> Solution:
-    """Move any change point to the likeliest gaps between rows, and climb from those, until that gains nothing."""
-    sets = np.flatnonzero(found.converged)
-    jumping = change_points(model, rows.select(sets[:1]), found.theta[sets]) if sets.size else sets
-    for i in sets if jumping.size else []:
-        one = rows.select(np.array([i]))
-        for _ in range(10):
-            before = log_likelihood(model, found.theta[[i]], one)
-            for j in jumping:
-                thetas, heights = profiled(model, one, found.theta[i], int(j))
-                starts = np.vstack([found.theta[i], thetas[np.argsort(-heights)[:3]]])
-                better = climb(model, one, starts[None])
-                found.theta[i] = better.theta[0] if better.converged[0] else found.theta[i]
-            if not log_likelihood(model, found.theta[[i]], one) > before + TIE:
-                break
-    return found
+def by_trial(model: Model, rows: Rows) -> Array:
+    """Starts for a model that offers none."""
+    few, p = thinned(rows, 300) if rows.group is None else rows, len(model.parameters)
+    starts = explore(model.surface(few), pools(model, few, 100 * min(p, 6)), min(2 * p + 2, 12))
+    return starts if few is rows else shortlist(model, few, starts)
 
 
-def climb(model: Model, rows: Rows, starts: Array, tolerance: float | None = None) -> Solution:
-    """Climb from each of `starts`, (sets, starts, parameters), by Newton's method, and keep each set's best end."""
+def shortlist(model: Model, few: Rows, starts: Array) -> Array:
+    """The best peaks on a few rows that stand for many, from which to climb on all of them."""
+    peaks = ascend(model, few, starts, 1e-4)
+    chosen = distinct(peaks.height, 5)
+    margin = 2 + few.n[:, None] / 500  # by about this much, the few rows may mislead
+    has_hope = take(peaks.height, chosen) > peaks.height[:, :1] - margin
+    others = np.where(has_hope[..., None], take(peaks.theta, chosen), np.nan)
+    return np.hstack([peaks.theta[:, :1], others[:, 1:]])
+
+
+def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool = True) -> Peaks:
+    """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
     surface = model.surface(rows)
-    tolerance = tolerance or surface.tolerance
     real = ~np.isnan(starts.sum(axis=2))
-    peaks = Peaks(np.array(starts), np.full(real.shape, -np.inf), np.zeros(real.shape, dtype=bool))
-    if real.any():
-        ends = maximize(surface, starts[real], np.nonzero(real)[0], tolerance, spikes=may_spike(model))
-        _store(peaks, real, without_spikes(model, ends, rows, np.nonzero(real)[0]))
-    if not peaks.converged.all():
-        peaks = _rescue_stalled(model, rows, surface, peaks, tolerance)
-    best, converged = peaks.theta[:, 0], peaks.converged[:, 0]
-    if peaks.height.shape[1] > 1:
-        best, converged = _winners(surface, peaks, starts[:, 0])
-    best = model.tidy(best.copy(), rows)
-    return Solution(best, converged & ~fits_exactly(model, best, rows), peaks)
-
-
-def _store(peaks: Peaks, where: Array, ends: Peaks) -> None:
-    peaks.theta[where], peaks.height[where], peaks.converged[where] = ends
-
-
-def _rescue_stalled(model: Model, rows: Rows, surface: Surface, newton: Peaks, tolerance: float) -> Peaks:
-    """Where Newton's method stalled above every converged end, the simplex takes over from the highest two."""
-    peaks, untried = Peaks(*(part.copy() for part in newton)), ~newton.converged
-    for _ in range(3):  # those two may turn out to be spikes
-        to_beat = np.where(peaks.converged, peaks.height, SPIKE).max(axis=1, keepdims=True)
-        stalled = np.where(untried, peaks.height, -np.inf)
-        second_highest = np.sort(stalled, axis=1)[:, [-min(2, stalled.shape[1])]]
-        wanted = (stalled > to_beat + (CONVERGED_BONUS if surface.is_exact else TIE)) & (stalled >= second_highest)
-        untried &= ~wanted
-        if len(rows) == 1:  # a formula that has ceased to be a probability is not worth following
-            for start in np.flatnonzero(wanted):
-                wanted[0, start] = wrong_total(model, peaks.theta[:, start], rows) is None
-        if not wanted.any():
-            break
-        sets = np.nonzero(wanted)[0]
-        ends = simplex.finish(surface, peaks.theta[wanted], peaks.height[wanted], sets, tolerance)
-        _store(peaks, wanted, without_spikes(model, ends, rows, sets))
-    if not (peaks.height > newton.height + TIE).any():
+    peaks = Peaks(starts.copy(), np.full(real.shape, -np.inf), np.zeros(real.shape, dtype=bool))
+    if not real.any():
         return peaks
-    # Where the simplex set out is kept too, as it shows a profile which way a ridge runs.
-    started = newton._replace(height=np.minimum(newton.height, peaks.height))
-    return Peaks(*(np.hstack(pair) for pair in zip(peaks, started, strict=True)))
+    sets = np.nonzero(real)[0]
+    ends = climb(surface, starts[real], sets, tolerance, STEPS, race and real.shape[1] > 1)
+    for part, found in zip(peaks, without_spikes(model, rows, ends, sets), strict=True):
+        part[real] = found
+    peaks = _ranked(peaks, starts[:, :1])
+    for i in np.flatnonzero(~peaks.converged[:, 0] & (np.abs(peaks.height[:, 0]) < EXACT)):
+        end = Peaks(*map(np.array, zip(_finished(surface, peaks.theta[i, 0], i), strict=True)))
+        for part, found in zip(peaks, without_spikes(model, rows, end, np.array([i])), strict=True):
+            part[i, 0] = found[0]
+    for j in change_points(model, rows, peaks.theta[:1, 0]):
+        _move_change_point(rows, surface, peaks, j)
+    peaks = _ranked(peaks, starts[:, :1])
+    peaks.theta[:, 0] = model.tidy(peaks.theta[:, 0], rows)
+    return peaks
 
 
-def _winners(surface: Surface, peaks: Peaks, first: Array) -> tuple[Array, Array]:
-    """Each set's highest end, and if it is a maximum. Among ties it is the nearest to the first start."""
-    each, height = np.arange(len(first)), peaks.height + CONVERGED_BONUS * peaks.converged
-    best = height.argmax(axis=1)
-    top = height[each, best]
-    margin = TIE + 1e-13 * np.abs(top)
-    behind = (top - margin)[:, None] - height
-    if not surface.is_exact and ((behind > 0) & (behind < 2)).any():  # it may be behind by rounding alone
-        margin += np.minimum(10 * simplex.rounding_error(surface, peaks.theta[each, best], each), 2)
-    tied = height >= (top - margin)[:, None]
-    winner = np.where(tied, np.nan_to_num(distance(peaks.theta, first[:, None])), np.inf).argmin(axis=1)
-    return peaks.theta[each, winner], (tied & peaks.converged).any(axis=1)
+def _finished(surface: Surface, theta: Array, number: int) -> Peaks:
+    """Where Newton's method has stalled, the simplex takes over, until a fresh one gains nothing."""
+    end = simplex(surface, theta, number, effort=200)
+    for _ in range(4):
+        before, end = end.height, simplex(surface, end.theta, number, effort=200)
+        if end.height < before + TIE:
+            break
+    return end._replace(converged=end.height < before + 1e-3)
+
+
+def _move_change_point(rows: Rows, surface: Surface, peaks: Peaks, j: int) -> None:
+    """Put parameter j of each set's best peak in the gap between rows where it does best."""
+    for i in np.flatnonzero(peaks.converged[:, 0]):
+        thetas, heights = in_each_gap(surface, rows, peaks.theta[i, 0], i, j)
+        likeliest = thetas[np.argsort(-heights)[:10]]
+        ends = climb(surface, likeliest, np.full(len(likeliest), i), TOLERANCE, STEPS)
+        best = ends.height.argmax()
+        if ends.height[best] > peaks.height[i, 0]:
+            peaks.theta[i, 0], peaks.height[i, 0] = ends.theta[best], ends.height[best]
+
+
+def _ranked(peaks: Peaks, first: Array) -> Peaks:
+    """Highest first. Of those that tie for the top, the nearest to the `first` start leads."""
+    if peaks.height.shape[1] == 1:
+        return peaks
+    merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
+    top = merit.max(axis=1, keepdims=True)
+    is_tied = merit >= top - TIE - 1e-13 * np.abs(top)
+    order = np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)])
+    return Peaks(*(take(part, order) for part in peaks))
+
+
+def distance(theta: Array, start: Array) -> Array:
+    """Squared, and in logs, so that of two orders of the same values, the start's is the nearer."""
+    unit = 1e-6 * np.where(start == 0, np.abs(theta), np.abs(start)) + 1e-300
+    gaps = np.arcsinh(theta / unit) - np.arcsinh(start / unit)
+    return np.nan_to_num(gaps**2).sum(axis=-1)
+
+
+def mend(peaks: Peaks, sets: Array, better: Peaks) -> None:
+    """Replace the best peak of each of these sets."""
+    for old, new in zip(peaks, better, strict=True):
+        old[sets, 0] = new[:, 0]
+
+
+def joined(model: Model, parts: list[Part], each: list[Peaks]) -> Peaks:
+    """The best peak of a whole model, from those of its groups or columns."""
+    theta = np.empty((len(each[0].theta), 1, len(model.parameters)))
+    for part, peaks in zip(parts, each, strict=True):
+        theta[..., part.places] = peaks.theta[:, :1]
+    height = np.sum([peaks.height[:, :1] for peaks in each], axis=0)
+    return Peaks(theta, height, np.all([peaks.converged[:, :1] for peaks in each], axis=0))

@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.family import Traits
-from ..core.model import Model, Note, Part, Solution, check_model, in_order
+from ..core.model import Model, Note, Part, has_states, in_order
 from ..core.parameters import MAX_PARAMETERS, Parameter
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
-from ..numerics.newton import Surface
-from . import sharing
-from .stacks import Term, stacks, summed
+from ..numerics.climb import Slopes, Surface
 from .wrapper import Wrapper
 
 
@@ -29,33 +26,41 @@ class ByGroup(Wrapper):
     ----------
     model : any model
     shared : str or list of str
-        Parameters that have one value for all groups, and keep their plain names. Nothing else is shared, not even
-        `sigma`. For a Negative Binomial, it may be one of `mu`, `b` and `alpha`. If anything is shared, a mixture's
-        states keep one order in all groups.
+        Parameters that have one value for all groups, and keep their plain names. Nothing else is
+        shared, not even `sigma`. For a Negative Binomial, it may be one of `mu`, `b` and `alpha`.
+        If anything is shared, a mixture's states keep one order in all groups.
     """
 
     shared: str | Iterable[str] = ()
     groups: tuple[Any, ...] = field(default=(), kw_only=True)  # the labels, which `fit` fills in
 
     def __post_init__(self) -> None:
-        if check_model(self.model).traits.takes_group:
-            raise TypeError("ByGroup cannot hold another. For two factors, give each combination a label of its own.")
-        object.__setattr__(self, "shared", (self.shared,) if isinstance(self.shared, str) else tuple(self.shared))
-        if unknown := [name for name in self.shared if name not in self.model.quantities]:
-            raise ValueError(f"Cannot share {unknown}: {self.model!r} has {', '.join(self.model.quantities)}.")
-        if bound := [name for name in self.shared if name not in self.inner.names]:
-            hint = " Of a Negative Binomial's mu, b and alpha, share at most one." if self.inner != self.model else ""
+        super().__post_init__()
+        if "group" in self.uses:
+            raise TypeError(
+                "ByGroup cannot hold another. For two factors, give each combination a label."
+            )
+        shared = (self.shared,) if isinstance(self.shared, str) else tuple(self.shared)
+        object.__setattr__(self, "shared", shared)
+        object.__setattr__(self, "uses", (*self.uses, "group"))
+        if unknown := [name for name in shared if name not in self.model.quantities]:
+            raise ValueError(
+                f"Cannot share {unknown}: {self.model!r} has {', '.join(self.model.quantities)}."
+            )
+        if bound := [name for name in shared if name not in self.inner.names]:
             raise ValueError(
                 f"Cannot share {bound}, which would follow from {', '.join(self.inner.names)}. "
-                f"Share some of those.{hint}"
+                "Share some of those. Of a Negative Binomial's mu, b and alpha, share at most one."
             )
         if self.is_shared.all():
             raise ValueError(
-                f"With {list(self.shared)} shared, nothing is left to differ. Fit {self.model!r} with no group."
+                f"With {list(shared)} shared, nothing is left to differ. "
+                f"Fit {self.model!r} with no group."
             )
 
     def __repr__(self) -> str:
-        return f"ByGroup({self.model!r}, shared={list(self.shared)})" if self.shared else f"ByGroup({self.model!r})"
+        shared = f", shared={list(self.shared)}" if self.shared else ""
+        return f"ByGroup({self.model!r}{shared})"
 
     @cached_property
     def inner(self) -> Model:
@@ -64,32 +69,28 @@ class ByGroup(Wrapper):
 
     @cached_property
     def is_shared(self) -> Array:
-        return np.isin(self.inner.names, list(self.shared))
+        return np.array([name in self.shared for name in self.inner.names])
 
     @cached_property
     def places(self) -> Array:
-        """(groups, inner parameters): where each lies in theta, which holds all the copies of one, then the next."""
+        """(groups, inner parameters): where each lies in theta. Its copies lie side by side."""
         copies = np.where(self.is_shared, 1, len(self.groups))
         return copies.cumsum() - copies + np.outer(np.arange(len(self.groups)), ~self.is_shared)
 
-    def _copies(self, parameter: Parameter, shared: bool) -> list[Parameter]:
-        pairs = zip(self.groups[:1] if shared else self.groups, self.places, strict=False)
-        return [parameter.copy(places, where=() if shared else (label,)) for label, places in pairs]
+    def _copies(self, quantities: Iterable[Parameter]) -> tuple[Parameter, ...]:
+        found = []
+        for one in quantities:
+            wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(self.groups)
+            found += [one.copy(at, where=where) for at, where in zip(self.places, wheres, strict=False)]
+        return tuple(found)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        pairs = zip(self.inner.parameters, self.is_shared, strict=True)
-        return tuple(copy for parameter, shared in pairs for copy in self._copies(parameter, shared))
+        return self._copies(self.inner.quantities[name] for name in self.inner.names)
 
     @cached_property
     def derived(self) -> tuple[Parameter, ...]:
-        return tuple(
-            copy for one in self.inner.derived for copy in self._copies(one, all(self.is_shared[[*one.inputs]]))
-        )
-
-    @cached_property
-    def traits(self) -> Traits:
-        return replace(self.model.traits, takes_group=True)
+        return self._copies(self.inner.derived)
 
     def parts(self, rows: Rows) -> list[Part]:
         plain = replace(rows, group=None)
@@ -99,87 +100,105 @@ class ByGroup(Wrapper):
             if len(points)
         ]
 
-    def _row_by_row(self, work: Callable[[Array, Rows], Array], theta: Array, rows: Rows, sets: int = 1) -> Array:
-        found = np.empty((max(len(theta), len(rows), sets), rows.points))
-        for part, points in zip(self.parts(rows), filter(len, rows.members()), strict=True):
-            found[:, points] = work(theta[:, part.places], part.rows)
-        return found
+    def _gathered(self, work: Callable[[Array, Rows], Array], theta: Array, rows: Rows) -> Array:
+        """What the work gives for each group's points, put back in the order of the rows."""
+        each = []
+        for part in self.parts(rows):
+            found = work(theta[:, part.places], part.rows)
+            each.append(np.broadcast_to(found, (len(found), part.rows.points)))
+        return np.hstack(each)[:, np.argsort(np.concatenate(rows.members()))]
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self._row_by_row(self.inner.log_prob, theta, rows)
+        return self._gathered(self.inner.log_prob, theta, rows)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return self._row_by_row(lambda at, some: self.inner.log_tail(at, some, upper), theta, rows)
+        return self._gathered(lambda at, some: self.inner.log_tail(at, some, upper), theta, rows)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        return self._row_by_row(self.inner.expected, theta, rows)
+        return self._gathered(self.inner.expected, theta, rows)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return self._row_by_row(lambda at, some: self.inner.draw(at, some, sets, rng), theta, rows, sets)
-
-    def sizes(self, rows: Rows) -> Array:
-        """(sets, groups): the number of observations."""
-        assert rows.group is not None
-        return np.array([np.bincount(rows.group, weights, len(self.groups)) for weights in rows.weights])
+        return self._gathered(lambda at, some: self.inner.draw(at, some, sets, rng), theta, rows)
 
     def check(self, rows: Rows) -> None:
         if self.shared and len(self.names) > MAX_PARAMETERS:
-            raise ValueError(f"These groups need {len(self.names):,} parameters, and the limit is {MAX_PARAMETERS:,}.")
-        sizes, own = self.sizes(rows).min(axis=0), int((~self.is_shared).sum())
+            raise ValueError(
+                f"These groups need {len(self.names):,} parameters, and the limit is "
+                f"{MAX_PARAMETERS:,}."
+            )
+        assert rows.group is not None
+        sizes = np.bincount(rows.group, rows.weights.min(axis=0), len(self.groups))
+        own = np.sum(~self.is_shared)
         if sizes.min() < own:
             raise ValueError(
-                f"The group {self.groups[sizes.argmin()]!r} has {sizes.min():g} row(s), too few for the {own} "
-                "parameter(s) of its own. Check the spelling of its label, or share more parameters."
+                f"The group {self.groups[sizes.argmin()]!r} has {sizes.min():g} row(s), too few "
+                f"for the {own} parameter(s) of its own. Check the spelling of its label, or share "
+                "more parameters."
             )
         self.inner.check(replace(rows, group=None))
 
-    # The search.
+    # Groups that share nothing are fitted one by one. The rest is for those that share.
 
-    def separately(self, rows: Rows, near: Array | None) -> tuple[Array, Array]:
-        """Each group's own fit, (sets, groups, inner parameters), and whether it converged."""
-        theta = np.empty((len(rows), *self.places.shape))
-        converged = np.empty(theta.shape[:2], dtype=bool)
-        for groups, some in stacks(rows):
-            start = None if near is None else np.broadcast_to(near, theta.shape)[:, groups].reshape(len(some), -1)
-            found = search(self.inner, some, start)
-            theta[:, groups] = found.theta.reshape(len(rows), len(groups), -1)
-            converged[:, groups] = found.converged.reshape(len(rows), -1)
-        return theta, converged
-
-    def joined(self, own: Array, shared: Array) -> Array:
-        """Theta, from each group's values (..., groups, inner) and the shared ones' (..., inner)."""
-        theta = np.empty((*shared.shape[:-1], len(self.parameters)))
-        theta[..., self.places] = np.where(self.is_shared, shared[..., None, :], own)
-        return theta
-
-    def solve(self, rows: Rows, near: Array | None) -> Solution | None:
-        if self.shared:
-            if (own := self.inner.solve_groups(rows, tuple(self.shared))) is None:
-                return None
-            return Solution(self.joined(own, own[:, 0]), np.ones(len(rows), dtype=bool))
-        theta, converged = self.separately(rows, None if near is None else near[:, self.places])
-        return Solution(self.joined(theta, theta[:, 0]), converged.all(axis=1))
-
-    def starts(self, rows: Rows) -> Array:
-        return sharing.starts(self, rows)
-
-    def group_surface(self, rows: Rows) -> Surface:
-        """If anything is shared, states must keep their order, or it would mean another thing in each group."""
-        surface = self.inner.surface(rows)
-        return in_order(self.inner, surface, rows) if self.shared else surface
+    def bounds(self, rows: Rows) -> Array:
+        low, high = bounds = super().bounds(rows)
+        for part in self.parts(rows):
+            own = self.inner.bounds(part.rows)
+            low[:, part.places] = np.maximum(low[:, part.places], own[0])
+            high[:, part.places] = np.minimum(high[:, part.places], own[1])
+        return bounds
 
     def surface(self, rows: Rows) -> Surface:
-        """The sum of the groups' own surfaces."""
-        terms = [Term(self.group_surface(some), self.places[groups]) for groups, some in stacks(rows)]
-        return summed(terms, len(rows), *self.ranges)
+        """The sum of the groups' own. States keep their order, lest one be shared with another."""
+        parts = self.parts(rows)
+        surfaces = [in_order(self.inner, part.rows) for part in parts]
+        pairs = [(surface, part.places) for surface, part in zip(surfaces, parts, strict=True)]
+
+        def height(theta: Array, sets: Array) -> Any:
+            return sum(surface.height(theta[:, places], sets) for surface, places in pairs)
+
+        def slopes(theta: Array, sets: Array) -> Slopes:
+            height, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
+            hessian = np.zeros((*theta.shape, theta.shape[1]))
+            for surface, places in pairs:
+                own = surface.slopes(theta[:, places], sets)
+                height += own[0]
+                gradient[:, places] += own[1]
+                hessian[:, places[:, None], places] += own[2]
+            return height, gradient, hessian
+
+        return Surface(height, slopes, *self.bounds(rows))
+
+    def starts(self, rows: Rows) -> Array:
+        """The groups' own guesses or fits, with what they share at its average or at an extreme.
+
+        If there are no guesses, the fit that pools all groups is a start too.
+        """
+        parts = self.parts(rows)
+        own: Any = [self.inner.guess(part.rows) for part in parts]
+        found = []
+        if own[0] is None:
+            pooled = search(self.inner, replace(rows, group=None)).theta[:, 0]
+            own = [search(self.inner, part.rows).theta[:, 0] for part in parts]
+            found.append(self._joined([pooled] * len(parts), pooled))
+        own = np.array(own)
+        sizes = np.array([part.rows.n for part in parts])[..., None]
+        found.append(self._joined(own, np.nansum(own * sizes, axis=0) / sizes.sum(axis=0)))
+        if rows.n.min() < 200 or has_states(self):  # then there may well be several peaks
+            found += [self._joined(own, pick(own, axis=0)) for pick in (np.nanmin, np.nanmax)]
+        return np.stack(found, axis=1)
+
+    def _joined(self, own: Any, shared: Array) -> Array:
+        """Theta, from each group's values (groups, sets, inner) and the shared ones' (sets, inner)."""
+        theta = np.empty((len(shared), len(self.names)))
+        theta[:, self.places] = np.where(self.is_shared, shared, own).swapaxes(0, 1)
+        return theta
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
         """A state whose parameters are shared is in doubt only if it is so in every group."""
-        if not self.is_shared[[j for part in self.inner.parts(rows) for j in part.places]].any():
+        if not any(self.is_shared[part.places].any() for part in self.inner.parts(rows)):
             return super().notes(theta, rows)
         each = [self.inner.notes(theta[:, part.places], part.rows) for part in self.parts(rows)]
-        return [Note(np.all([note.applies for note in same], axis=0), same[0].text) for same in zip(*each, strict=True)]
-
-    def disorder(self, theta: Array, rows: Rows) -> Array:
-        found = self.inner.disorder(theta[:, self.places].reshape(-1, self.places.shape[1]), replace(rows, group=None))
-        return found.reshape(len(theta), len(self.groups) * found.shape[1])
+        return [
+            Note(np.all([note.applies for note in same], axis=0), same[0].text)
+            for same in zip(*each, strict=True)
+        ]

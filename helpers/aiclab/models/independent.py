@@ -6,37 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from ..core.family import Traits
-from ..core.model import Model, Part, Solution
+from ..core.model import Part
 from ..core.parameters import Parameter
 from ..core.rows import Rows
-from ..core.search import search
 from ..numerics import Array
 from ..numerics.differences import Derivatives
+from .wrapper import Wrapper
 
 
 @dataclass(frozen=True)
-class Independent(Model):
+class Independent(Wrapper):
     """One copy of `model` for each column. Theta is the copies' thetas, end to end."""
 
-    model: Model
     columns: tuple[Any, ...]
-    discrete = True
 
     def __repr__(self) -> str:
         return repr(self.model)
 
-    @property
-    def traits(self) -> Traits:
-        return self.model.traits
-
     @cached_property
     def _places(self) -> Array:
-        return np.arange(len(self.columns) * len(self.model.parameters)).reshape(len(self.columns), -1)
+        return np.arange(len(self.columns) * len(self.model.names)).reshape(len(self.columns), -1)
 
     def _copies(self, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
         pairs = zip(self.columns, self._places, strict=True)
-        return tuple(one.copy(places, where=(column,)) for column, places in pairs for one in parameters)
+        return tuple(one.copy(at, where=(column,)) for column, at in pairs for one in parameters)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -48,15 +41,15 @@ class Independent(Model):
 
     def parts(self, rows: Rows) -> list[Part]:
         return [
-            Part(self.model, self._places[i], replace(rows, y=rows.y[:, i], observed=None), (column,))
-            for i, column in enumerate(self.columns)
+            Part(self.model, self._places[i], replace(rows, y=rows.y[:, i], observed=None), (name,))
+            for i, name in enumerate(self.columns)
         ]
 
     def _by_column(self, theta: Array, rows: Rows) -> tuple[Array, Rows]:
         """Each column of each set as a set of its own."""
-        sets, columns = max(len(theta), len(rows)), len(self.columns)
-        y = np.broadcast_to(rows.y, (sets, columns, rows.points)).reshape(-1, rows.points)
-        weights = rows.weights.repeat(columns, axis=0) if len(rows) > 1 else np.broadcast_to(rows.weights, y.shape)
+        sets = max(len(theta), len(rows))
+        y = np.broadcast_to(rows.y, (sets, *rows.y.shape[1:])).reshape(-1, rows.points)
+        weights = rows.weights.repeat(len(y) // len(rows), axis=0)
         theta = np.broadcast_to(theta, (sets, theta.shape[1])).reshape(len(y), -1)
         return theta, replace(rows, y=y, weights=weights)
 
@@ -71,34 +64,32 @@ class Independent(Model):
         return self._by_set(self.model.log_tail(*self._by_column(theta, rows), upper))
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        return np.stack([part.model.expected(theta[:, part.places], part.rows) for part in self.parts(rows)], axis=1)
+        each = [self.model.expected(theta[:, one.places], one.rows) for one in self.parts(rows)]
+        return np.stack(each, axis=1)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return np.stack([self.model.draw(theta[:, part.places], part.rows, sets, rng) for part in self.parts(rows)], 1)
+        each = [self.model.draw(theta[:, one.places], one.rows, sets, rng) for one in self.parts(rows)]
+        return np.stack(each, axis=1)
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         inner = self.model.derivatives(*self._by_column(theta, rows))
 
         def hessian(weights: Array) -> Array:
-            found, places = np.zeros((*theta.shape, theta.shape[1])), self._places
-            blocks = inner.hessian(weights.repeat(len(self.columns), axis=0) if len(weights) > 1 else weights)
-            found[:, places[:, :, None], places[:, None]] = self._by_set(blocks)
+            blocks = inner.hessian(weights.repeat(len(inner.value) // len(weights), axis=0))
+            found = np.zeros((*theta.shape, theta.shape[1]))
+            found[:, self._places[:, :, None], self._places[:, None]] = self._by_set(blocks)
             return found
 
-        return Derivatives(self._by_set(inner.value).sum(axis=1), inner.scores.reshape(*theta.shape, -1), hessian)
+        value = self._by_set(inner.value).sum(axis=1)
+        return Derivatives(value, inner.scores.reshape(*theta.shape, -1), hessian)
 
     def check(self, rows: Rows) -> None:
         for part in self.parts(rows):
             self.model.check(part.rows)
 
     def guess(self, rows: Rows) -> Array | None:
-        found = self.model.guess(self._by_column(np.zeros((1, self._places.size)), rows)[1])
+        found = self.model.guess(self._by_column(np.zeros((1, len(self.names))), rows)[1])
         return None if found is None else found.reshape(len(rows), -1)
-
-    def solve(self, rows: Rows, near: Array | None) -> Solution:
-        start, columns = self._by_column(np.zeros((1, self._places.size)) if near is None else near, rows)
-        found = search(self.model, columns.merged(True), None if near is None else start)
-        return Solution(found.theta.reshape(len(rows), -1), self._by_set(found.converged).all(axis=1))
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         return self.model.tidy(*self._by_column(theta, rows)).reshape(theta.shape)

@@ -1,23 +1,24 @@
 """Any count model, with extra zeros."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..core.family import Traits
 from ..core.model import Model, Part
 from ..core.parameters import EXTRA_ZEROS, Parameter
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
+from ..numerics.climb import Surface
 from ..numerics.differences import Derivatives
 from ..numerics.mixing import mixed
-from .mixture import check_mixable
-from .wrapper import Wrapper
+from .counts import NegativeBinomial, Poisson, condensed
+from .wrapper import Wrapper, check_mixable
 
-_ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low="so there are no more zeros than expected", state=EXTRA_ZEROS)
+_NO_EXTRA = "so there are no more zeros than expected"
+_ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low=_NO_EXTRA, state=EXTRA_ZEROS)
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,12 @@ class ZeroInflated(Wrapper):
     """
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_mixable(self.model, "ZeroInflated")
-        if not self.model.discrete or _ZERO_WEIGHT.name in self.model.names:
-            raise TypeError(f"ZeroInflated takes a model of counts that has no zero_weight yet, not {self.model!r}.")
+        if not self.discrete or _ZERO_WEIGHT.name in self.model.names:
+            raise TypeError(
+                f"ZeroInflated takes a model of counts with no zero_weight yet, not {self.model!r}."
+            )
 
     def __repr__(self) -> str:
         return f"ZeroInflated({self.model!r})"
@@ -43,13 +47,9 @@ class ZeroInflated(Wrapper):
     def parameters(self) -> tuple[Parameter, ...]:
         return (*self.model.parameters, _ZERO_WEIGHT)
 
-    @property
+    @cached_property
     def derived(self) -> tuple[Parameter, ...]:
         return self.model.derived
-
-    @cached_property
-    def traits(self) -> Traits:
-        return replace(self.model.traits, one_peak=False)
 
     def _inflated(self, theta: Array, log_p: Array, holds_zero: Array) -> Array:
         """The log-probability of an event, from the model's and from whether it holds zero."""
@@ -60,7 +60,8 @@ class ZeroInflated(Wrapper):
         return self._inflated(theta, self.model.log_prob(theta[:, :-1], rows), rows.y == 0)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return self._inflated(theta, self.model.log_tail(theta[:, :-1], rows, upper), (rows.y < 0) == upper)
+        tail = self.model.log_tail(theta[:, :-1], rows, upper)
+        return self._inflated(theta, tail, (rows.y < 0) == upper)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
         return (1 - theta[:, -1:]) * self.model.expected(theta[:, :-1], rows)
@@ -72,23 +73,29 @@ class ZeroInflated(Wrapper):
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         """As for a mixture, of which the first state has no parameters."""
         inner = self.model.derivatives(theta[:, :-1], rows)
-        log_f = np.stack(np.broadcast_arrays(np.where(rows.y == 0, 0.0, -np.inf), inner.value), axis=1)
+        log_f = np.stack(np.broadcast_arrays(np.log(rows.y == 0, dtype=float), inner.value), axis=1)
         return mixed(inner, log_f, np.column_stack([theta[:, -1], 1 - theta[:, -1]]))
 
     def check(self, rows: Rows) -> None:
         if rows.truncated is not None and rows.truncated[0] > 0:
-            raise ValueError(f"With zeros truncated away, extra zeros cannot be seen. Fit {self.model!r} itself.")
-        self.model.check(rows)
+            raise ValueError(
+                f"With zeros truncated away, extra zeros cannot be seen. Fit {self.model!r} itself."
+            )
+        super().check(rows)
 
     def starts(self, rows: Rows) -> Array:
-        """The inner model's fits with none, half and nearly all of the zeros, or possible zeros, set aside."""
-        zeros = rows.weights * (rows.y == 0 if rows.censored is None else (rows.y == 0) | (rows.censored == -1))
-        aside = zeros[:, None] * np.array([0, 0.5, 0.99])[:, None]
-        near = None if self.traits.smooth else search(self.model, rows).theta.repeat(3, axis=0)
-        inner = search(
-            self.model, rows.reweighted((rows.weights[:, None] - aside).reshape(-1, rows.points)), near
-        ).theta
-        return np.dstack([inner.reshape(len(rows), 3, -1), aside.sum(axis=2) / rows.n[:, None]])
+        """The inner model's fits with none, half and nearly all of the possible zeros set aside."""
+        may_be_zero = rows.y == 0 if rows.censored is None else (rows.y == 0) | (rows.censored < 0)
+        found = []
+        for share in 0, 0.5, 0.99:
+            aside = rows.weights * may_be_zero * share
+            inner = search(self.model, rows.reweighted(rows.weights - aside)).theta[:, 0]
+            found.append(np.column_stack([inner, aside.sum(axis=1) / rows.n]))
+        return np.stack(found, axis=1)
+
+    def surface(self, rows: Rows) -> Surface:
+        can_condense = isinstance(self.model, Poisson | NegativeBinomial)
+        return super().surface(condensed(rows) if can_condense else rows)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         return np.hstack([self.model.tidy(theta[:, :-1], rows), theta[:, -1:]])
@@ -97,7 +104,7 @@ class ZeroInflated(Wrapper):
         return self.model.disorder(theta[:, :-1], rows)
 
     def parts(self, rows: Rows) -> list[Part]:
-        return [Part(self.model, np.arange(len(self.model.parameters)), rows)]
+        return [Part(self.model, np.arange(len(self.model.names)), rows)]
 
     def freeing(self, names: Collection[str]) -> Model:
         return ZeroInflated(self.model.freeing(names))

@@ -1,8 +1,8 @@
 """What all models that are built round another have in common."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..core.model import Model
+from ..core.model import Model, check_model
 from ..core.rows import Rows
 
 
@@ -12,9 +12,19 @@ class Wrapper(Model):
 
     model: Model
 
-    @property
-    def discrete(self) -> bool:
-        return self.model.discrete
+    def __post_init__(self) -> None:
+        for name in "discrete", "uses", "trusted":
+            object.__setattr__(self, name, getattr(check_model(self.model), name))
 
-    def narrowed(self, rows: Rows) -> Model:
-        return self if self.traits.trusted else replace(self, model=self.model.narrowed(replace(rows, group=None)))
+    def check(self, rows: Rows) -> None:
+        self.model.check(rows)
+
+
+def check_mixable(model: Model, wrapper: str) -> None:
+    if "group" in model.uses:
+        raise TypeError(f"Put ByGroup on the outside, as in ByGroup({wrapper}(...)).")
+    if "x" in model.uses:
+        raise TypeError(
+            f"{wrapper} takes a model with no predictor, and {model!r} has one. "
+            "Write it as a Likelihood."
+        )

@@ -1,10 +1,7 @@
 """Functions that users write: reading their parameters, and calling them."""
 
 import inspect
-import itertools
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -13,71 +10,81 @@ import numpy as np
 
 from ..core.parameters import Parameter, unpack
 from ..numerics import Array
-from ..numerics.projection import Curves
 
 Start = Mapping[str, float]
 Bounds = Mapping[str, tuple[float | None, float | None]]
 MAX_ARGUMENTS = 100
 
 
-def required_arguments(function: Callable[..., Any]) -> list[str]:
-    """Those with no default. One that has a default keeps it, unless `start` names it."""
+def arguments(function: Callable[..., Any], start: Start | None) -> list[str]:
+    """Those after the first, in order. One with a default keeps it, unless `start` names it."""
     if not callable(function):
-        raise TypeError(f"Expected a function, such as lambda x, a, c: a + c * x, but got {function!r}.")
-    given = inspect.signature(getattr(function, "pyfunc", function)).parameters.values()  # np.vectorize hides it
-    return [
-        one.name for one in given if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
-    ]
+        raise TypeError(
+            f"Expected a function, such as lambda x, a, c: a + c * x, but got {function!r}."
+        )
+    function = getattr(function, "pyfunc", function)  # np.vectorize hides it
+    found = []
+    for one in list(inspect.signature(function).parameters.values())[1:]:
+        is_starred = one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        if not is_starred and (one.default is one.empty or one.name in _named(start)):
+            found.append(one.name)
+    return found
 
 
-def read_parameters(names: list[str], start: Start | None, bounds: Bounds | None) -> tuple[Parameter, ...]:
-    """The parameters that `start` names, then the rest of `names`, each with its checked start and bounds."""
-    if not all(given is None or hasattr(given, "items") for given in (start, bounds)):
-        raise TypeError("Give start and bounds by name, as in start={'k': 1.0}, bounds={'k': (0, None)}.")
-    start, bounds = dict({} if start is None else start), dict({} if bounds is None else bounds)
-    names = list(dict.fromkeys([*start, *names]))
+def _named(given: Any) -> dict[str, Any]:
+    if given is not None and not hasattr(given, "items"):
+        raise TypeError(
+            "Give start and bounds by name, as in start={'k': 1.0}, bounds={'k': (0, None)}."
+        )
+    return {} if given is None else dict(given)
+
+
+def read_parameters(
+    names: list[str], start: Start | None, bounds: Bounds | None
+) -> tuple[Parameter, ...]:
+    """These parameters, and any others that `start` names, each with its start and bounds."""
+    start, bounds = _named(start), _named(bounds)
+    names = list(dict.fromkeys([*names, *start]))
     if not 1 <= len(names) <= MAX_ARGUMENTS:
         raise ValueError(
-            f"A function must have from 1 to {MAX_ARGUMENTS} parameters to fit, not {len(names)}. They are its "
-            "arguments after the data that have no default, and any that start names."
+            f"A function must have from 1 to {MAX_ARGUMENTS} parameters to fit, not {len(names)}. "
+            "They are its arguments after the data that have no default, and any that start names."
         )
     if unknown := [name for name in bounds if name not in names]:
-        raise ValueError(f"bounds names {unknown}, but the parameters are {names}. Check the spelling.")
-    parameters = []
-    for name in names:
-        pair: Any = bounds.get(name, (None, None))
-        if np.shape(pair) != (2,):
-            raise ValueError(f"The bounds of {name} must be a pair (low, high), not {pair!r}.")
-        low, high = -np.inf if pair[0] is None else pair[0], np.inf if pair[1] is None else pair[1]
-        if not low < high:
-            raise ValueError(
-                f"The bounds of {name} must have low < high, not {pair}. To fix a parameter, write its "
-                "value into the function, so that the AIC does not count it."
-            )
-        value: Any = start.get(name)
-        if name in start and not (
-            isinstance(value, Real) and np.isfinite(float(value)) and low <= float(value) <= high
-        ):
-            raise ValueError(f"The start of {name} must be a number from {low} to {high}, not {value!r}.")
-        parameters.append(Parameter(name, float(low), float(high), None if value is None else float(value)))
-    return tuple(parameters)
+        raise ValueError(
+            f"bounds names {unknown}, but the parameters are {names}. Check the spelling."
+        )
+    return tuple(_parameter(name, start.get(name), bounds.get(name, (None, None))) for name in names)
+
+
+def _parameter(name: str, start: Any, bounds: Any) -> Parameter:
+    if np.shape(bounds) != (2,):
+        raise ValueError(f"The bounds of {name} must be a pair (low, high), not {bounds!r}.")
+    low = -np.inf if bounds[0] is None else float(bounds[0])
+    high = np.inf if bounds[1] is None else float(bounds[1])
+    if not low < high:
+        raise ValueError(
+            f"The bounds of {name} must have low < high, not {bounds}. To fix a parameter, write "
+            "its value into the function, so that the AIC does not count it."
+        )
+    if start is None:
+        return Parameter(name, low, high)
+    if not (isinstance(start, Real) and np.isfinite(float(start)) and low <= float(start) <= high):
+        raise ValueError(
+            f"The start of {name} must be a number from {low:g} to {high:g}, not {start!r}."
+        )
+    return Parameter(name, low, high, float(start))
 
 
 class _Columns(dict[Any, Array]):
     """A DataFrame's columns as plain arrays, which broadcast where a Series does not."""
 
-    def copy(self) -> "_Columns":
-        return _Columns({name: column.copy() for name, column in self.items()})
-
-    def __getattr__(self, name: str) -> Array:
-        if name not in self:
-            raise AttributeError(name)
-        return self[name]
+    __getattr__ = dict.__getitem__
 
 
 @dataclass(frozen=True)
 class Written:
-    """A user's function of some `leading` arguments, then of parameters by name, with a result for each point."""
+    """A user's function of some `leading` arguments and then of parameters, point by point."""
 
     function: Callable[..., Any]
     role: str
@@ -85,116 +92,91 @@ class Written:
     names: tuple[str, ...]
 
     def __post_init__(self) -> None:
+        signature = inspect.signature(self.function)
         try:
-            inspect.signature(self.function).bind(*self.leading, **dict.fromkeys(self.names))
+            signature.bind(*self.leading, **dict.fromkeys(self.names))
         except TypeError:
-            wanted, has = (
-                ", ".join([*self.leading, *self.names]),
-                ", ".join(inspect.signature(self.function).parameters),
-            )
             raise TypeError(
-                f"{self.role} must be a function of ({wanted}), but it takes ({has}). Check the names in start."
+                f"{self.role} must be a function of ({', '.join([*self.leading, *self.names])}), "
+                f"but it takes ({', '.join(signature.parameters)}). Check the names in start."
             ) from None
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", self.role)
 
     def once(self, theta: Array, points: int, *data: Any) -> Array:
-        """Call it on copies of the data, with one row of theta. If it raises, say at which parameters."""
+        """Call it on copies of the data, with one row of theta. If it raises, say where."""
         named = dict(zip(self.names, theta, strict=False))
+        copies = [part.copy() if hasattr(part, "copy") else part for part in data if part is not None]
         try:
-            result = self.function(*(part.copy() if hasattr(part, "copy") else part for part in data), **named)
+            result = self.function(*copies, **named)
             if result is None:
                 raise TypeError(f"{self.role} returned None. Does it end with a return?")
-            result = np.where(np.imag(result) == 0, np.real(result), np.nan) if np.iscomplexobj(result) else result
+            if np.iscomplexobj(result):
+                result = np.where(np.imag(result) == 0, np.real(result), np.nan)
             result = np.asarray(result, dtype=float)
         except Exception as error:
             where = ", ".join(f"{name} = {value:.4g}" for name, value in named.items())
             error.add_note(
-                f"Raised at {where}. {self.role} is given arrays of floats, of any length, so use NumPy's "
-                "functions, and pass anything that differs from row to row as x."
+                f"Raised at {where}. {self.role} is given arrays of floats, of any length, so use "
+                "NumPy's functions, and pass anything that differs from row to row as x."
             )
             raise
-        if result.shape != (points,) and not (result.ndim == 0 and self.role == "mean"):
+        if result.ndim == 0 and self.role == "mean":  # a flat line
+            return np.full(points, result)
+        if result.shape != (points,):
             raise ValueError(
-                f"{self.role} must return one number for each of the {points} values it is given, but returned shape "
-                f"{result.shape}. Work element by element, and do not sum. From a DataFrame, take x['name']."
+                f"{self.role} must return one number for each of the {points} values it is given, "
+                f"but returned shape {result.shape}. Work element by element, and do not sum. "
+                "From a DataFrame, take x['name']."
             )
-        return result if result.ndim else np.full(points, result)
+        return result
 
-    def many(self, theta: Array, points: int, y: Array | None, x: Any, forgive: bool = False) -> Array:
-        """The result for each row of theta and of y. An error gives NaN, unless all raise and it may not `forgive`."""
-        sets = max(len(theta), 0 if y is None else len(y))
-        # One call for all the sets is checked by two more, which repays only if they are many for their length.
-        if sets > 4 + points // 500 and (found := self.broadcast(theta, points, y, x)) is not None:
-            return found
-        found, errors = np.full((sets, points), np.nan), []
-        for i in range(sets):
-            try:
-                found[i] = self._for_set(i, theta, points, y, x)
-            except Exception as error:
-                errors.append(error)
-        if len(errors) == sets and not forgive:
-            raise errors[0]
+    def many(self, theta: Array, points: int, y: Array | None, x: Any) -> Array:
+        """The result for each row of theta and of y. It is NaN where the function raises."""
+        sets = len(theta) if y is None else max(len(theta), len(y))
+        found = self.at_once(theta, points, y, x) if sets > 4 + points // 500 else None
+        if found is None:
+            found = np.array([self._forgiving(i, theta, points, y, x) for i in range(sets)])
         return found
 
-    def broadcast(self, theta: Array, points: int, y: Array | None, x: Any) -> Array | None:
-        """All the sets in one call, as most formulas allow; or None, unless two of them agree with plain calls."""
-        named, shape = dict(zip(self.names, unpack(theta).copy(), strict=False)), (len(theta), points)
-        with suppress(Exception):
-            found = np.asarray(self.function(*[part.copy() for part in _present(y, _plain(x))], **named), dtype=float)
-            if found.shape != shape:
-                found = found + np.zeros(shape if y is None else np.broadcast_shapes(shape, y.shape))
-            finite = np.flatnonzero(np.isfinite(found.sum(axis=1)))
-            for i in finite[0], finite[-1]:
-                plain = self._for_set(i, theta, points, y, x)
-                if found.ndim != 2 or not np.abs(found[i] - plain).max() <= 1e-10 * np.abs(plain).max():
-                    return None
-            return found
-        return None
-
-    def on_grid(self, points: int, x: Any, at_once: bool) -> Curves:
-        """A curve for a search to try, on arrays of parameters. It is NaN where the function raises."""
-        plain_x = _plain(x)
-
-        def curves(columns: Sequence[Array] | Array) -> Array:
-            shape = (*np.broadcast_shapes(*(column.shape for column in columns)), points)
-            if at_once:
-                with suppress(Exception):
-                    named = {name: column[..., None].copy() for name, column in zip(self.names, columns, strict=True)}
-                    found = np.asarray(self.function(plain_x.copy(), **named), dtype=float)
-                    return found if found.shape == shape else np.broadcast_to(found, shape)
-            theta = np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(columns))
-            return self.many(theta, points, None, x, forgive=True).reshape(shape)
-
-        return curves
-
-    def takes_grids(self, trials: Array, points: int, x: Any) -> bool:
-        """Whether a curve broadcasts over a grid of parameters, as an elementwise formula does."""
-        grid = [column[:3, None] if j % 2 else column[None, :4] for j, column in enumerate(trials.T)]
-        fast, plain = (self.on_grid(points, x, at_once)(grid) for at_once in (True, False))
-        usable = np.isfinite(plain)
-        return bool(usable.any() and (np.abs(fast - plain) <= 1e-10 * np.abs(plain))[usable].all())
-
-    def is_costly(self, trials: Array, points: int, x: Any) -> bool:
-        """Whether a curve must be called once for each trial, and makes hundreds of calls itself, as a solver does."""
-        if self.broadcast(trials[[0] * 5], points, None, x) is not None:
-            return False
-        calls, before = itertools.count(), sys.getprofile()
-        sys.setprofile(lambda *event: next(calls))  # a count is repeatable, where a time is not
+    def at_once(self, theta: Array, points: int, y: Array | None, x: Any) -> Array | None:
+        """All the sets in one call, as most formulas allow; or None, if plain calls disagree."""
+        data = [part.copy() for part in (y, x) if part is not None]
+        if hasattr(x, "columns"):
+            data[-1] = _Columns({name: column.to_numpy(copy=True) for name, column in x.items()})
+        named = dict(zip(self.names, unpack(theta).copy(), strict=False))
         try:
-            self.many(trials[:1], points, None, x, forgive=True)
-        finally:
-            sys.setprofile(before if callable(before) else None)
-        return next(calls) > 1000
+            found = np.asarray(self.function(*data, **named), dtype=float)
+            found = found + np.zeros((len(theta), points))
+        except Exception:
+            return None
+        finite = np.flatnonzero(np.isfinite(found.sum(axis=1)))
+        for i in finite[[0, -1]] if finite.size else [0]:
+            plain = self._forgiving(i, theta, points, y, x)
+            if found.ndim != 2 or not np.abs(found[i] - plain).max() <= 1e-10 * np.abs(plain).max():
+                return None
+        return found
 
-    def _for_set(self, i: int, theta: Array, points: int, y: Array | None, x: Any) -> Array:
-        return self.once(theta[i % len(theta)], points, *_present(None if y is None else y[i % len(y)], x))
+    def _forgiving(self, i: int, theta: Array, points: int, y: Array | None, x: Any) -> Array:
+        try:
+            return self.once(theta[i % len(theta)], points, y if y is None else y[i % len(y)], x)
+        except Exception:
+            return np.full(points, np.nan)
 
-
-def _plain(x: Any) -> Any:
-    return _Columns({name: column.to_numpy() for name, column in x.items()}) if hasattr(x, "columns") else x
-
-
-def _present(*data: Any) -> list[Any]:
-    return [part for part in data if part is not None]
+    def check(self, trials: Array, points: int, *data: Any) -> None:
+        """A function may raise at a far-flung trial. If it raises at all, its error is the user's."""
+        errors = []
+        for theta in trials:
+            try:
+                first, again = (self.once(theta, points, *data) for _ in range(2))
+            except Exception as error:
+                errors.append(error)
+                continue
+            if (np.abs(first - again) > 1e-9 * np.abs(first)).any():
+                raise ValueError(
+                    f"{self.role} gave two results for the same parameters. "
+                    "Leave the noise out: it is added for you."
+                )
+            return
+        raise errors[0]

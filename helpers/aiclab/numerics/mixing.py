@@ -9,34 +9,40 @@ from .differences import Derivatives
 def mixed(states: Derivatives, log_f: Array, weights: Array) -> Derivatives:
     """With P = Σ w f, the score is P′/P, and the Hessian is P″/P less the score's outer product.
 
-    With g and H the derivatives of a state's log f, the only blocks of P″/P that are not zero are
+    With g and H the derivatives of a state's log f, P″/P has only two kinds of block:
 
-        (w f/P) (H + g g′)   within that state, and
-        ±(f/P) g             between it and a weight: + for its own, and − for every one if it is the last state.
+        (w f/P) (H + g g′)   within a state, and
+        (f/P) g dw           between a state and the weights.
 
-    `log_f` is (sets, k, points), and `weights` is (sets, k). `states` has a row for each state of each set, except
-    for a state of extra zeros, which comes first and has no parameters.
+    `log_f` is (sets, k, points), and `weights` is (sets, k). `states` has a row for each state of
+    each set, except for a state of extra zeros, which comes first and has no parameters.
     """
-    (sets, k), each = weights.shape, states.scores.shape[1]
-    by_state = states.scores.reshape(sets, -1, *states.scores.shape[1:])
-    fitted = by_state.shape[1]
-    size, places = fitted * each, np.arange(fitted * each).reshape(fitted, each)
+    sets, k = weights.shape
+    g = states.scores.reshape(sets, -1, *states.scores.shape[1:])
+    _, fitted, each, _ = g.shape
+    size = fitted * each  # the states' parameters come first in theta, and then the weights
     log_p = log_sum(log_f + np.log(weights)[..., None], axis=1)
-    ratios = np.exp(np.minimum(log_f - log_p[:, None], 100))  # f/P
-    shares = ratios[:, -fitted:] * weights[:, -fitted:, None]
-    pulls = by_state * shares[:, :, None]
-    scores = np.concatenate([pulls.reshape(sets, size, -1), ratios[:, :-1] - ratios[:, -1:]], axis=1)
+    f_over_p = np.exp(np.minimum(log_f - log_p[:, None], 100))
+    shares = (f_over_p * weights[..., None])[:, -fitted:]
+    by_states = g * shares[:, :, None]
+    by_weights = f_over_p[:, :-1] - f_over_p[:, -1:]  # the last weight is what the others leave
+    scores = np.concatenate([by_states.reshape(sets, size, -1), by_weights], axis=1)
 
-    def hessian(counted: Array) -> Array:
-        counted = counted[:, None]
-        found = (scores * -counted) @ scores.mT
-        within = states.hessian((shares * counted).reshape(sets * fitted, -1)).reshape(sets, fitted, each, each)
-        found[:, places[:, :, None], places[:, None]] += within + (pulls * counted[:, None]) @ by_state.mT
-        signs = np.eye(k, k - 1) - (np.arange(k) == k - 1)[:, None]  # d(weights)/d(theta)
-        cross = np.vecdot(by_state, (ratios[:, -fitted:] * counted)[:, :, None])[..., None] * signs[-fitted:, None]
-        cross = cross.reshape(sets, size, -1)
-        found[:, :size, size:] += cross
-        found[:, size:, :size] += cross.mT
+    def hessian(cells: Array) -> Array:
+        cells = cells[:, None]
+        found = (scores * -cells) @ scores.mT
+
+        own = states.hessian((shares * cells).reshape(sets * fitted, -1))
+        within = own.reshape(sets, fitted, each, each) + (by_states * cells[:, None]) @ g.mT
+        places = np.arange(size).reshape(fitted, each)
+        found[:, places[:, :, None], places[:, None]] += within
+
+        dw = np.eye(k, k - 1)
+        dw[-1] = -1
+        pull = np.vecdot(g, (f_over_p[:, -fitted:] * cells)[:, :, None])
+        between = (pull[..., None] * dw[-fitted:, None]).reshape(sets, size, -1)
+        found[:, :size, size:] += between
+        found[:, size:, :size] += between.mT
         return found
 
     return Derivatives(log_p, scores, hessian)

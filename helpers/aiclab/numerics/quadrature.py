@@ -1,7 +1,8 @@
-"""Sum or integrate a probability that is known only by its log, adaptively and far into the tails.
+"""Sum or integrate a probability that is known only by its log.
 
-Several distributions are done together, and each is called an owner. The line is cut into cells, and a cell is
-split until Clenshaw and Curtis's rules of 9 and of 17 points agree on it. A cell of 17 counts or fewer is summed.
+The line is cut into cells. A cell is split until Clenshaw and Curtis's rules of 9 and of 17 nodes
+agree on it, and a cell of 17 counts or fewer is simply summed. Several distributions are done
+together, and each is called an owner.
 """
 
 from collections.abc import Callable
@@ -10,21 +11,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from . import Array
+from . import Array, log_sum
 
 LogDensity = Callable[[Array, Array], Array]  # of values y, and of the owner of each
 
 _NODES = (1 - np.cos(np.arange(17) * np.pi / 16)) / 2
-_SPLITS = np.array([0, 0.02, 0.25, 0.5, 0.75, 0.98, 1])  # finer at the ends, where a density may be singular
-_RUNGS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)  # a tail is followed to 4**rung times the range of the data
+_SPLITS = np.array([0, 0.02, 0.25, 0.5, 0.75, 0.98, 1])  # finer at the ends, which may be singular
+_RUNGS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)  # a tail is tried at 4**rung times the range
+_MOST_CELLS = 20_000  # splitting stops here, for a function that is too rough to integrate
 
 
-def _weights(nodes: Array) -> Array:
-    integrals = [1 / (1 - degree**2) if degree % 2 == 0 else 0 for degree in range(len(nodes))]
+def _rule(nodes: Array) -> Array:
+    """The weights at these nodes that integrate a polynomial from 0 to 1 exactly."""
+    integrals = [0 if degree % 2 else 1 / (1 - degree**2) for degree in range(len(nodes))]
     return np.linalg.solve(chebyshev.chebvander(2 * nodes - 1, len(nodes) - 1).T, integrals)
 
 
-_FINE, _COARSE = _weights(_NODES), _weights(_NODES[::2])
+_FINE, _COARSE = _rule(_NODES), _rule(_NODES[::2])
 
 
 class Table(NamedTuple):
@@ -32,116 +35,78 @@ class Table(NamedTuple):
 
     owner: Array
     at: Array
-    left: Array
     width: Array
-    mass: Array
-    log_segments: Array  # (owners, cuts + 1): the log of the probability between each cut and the next
+    log_mass: Array
 
-    @property
-    def totals(self) -> Array:
-        return np.exp(self.log_segments).sum(axis=1)
+    def totals(self, values: Array | float = 1.0) -> Array:
+        """For each owner, the sum of its masses times these values."""
+        return np.bincount(self.owner, np.exp(self.log_mass) * values)
 
 
-@np.errstate(all="ignore")
-def tabulate(
-    log_density: LogDensity, landmarks: Array, cuts: Array, support: tuple[float, float], discrete: bool, moment: int
-) -> Table:
-    """Each owner's distribution over the `support`, which for counts leaves out its upper end.
+def with_tails(log_density: LogDensity, knots: Array, support: Array, power: int) -> Array:
+    """Each owner's knots, (owners, knots), with more that lead outward by factors of four.
 
-    `landmarks` are values near which probability is likely to lie. `cuts` has a sorted row for each owner, and each
-    segment between cuts is found to its own relative precision. A tail is followed until it adds nothing to that
-    `moment`; if it never comes to that, the owner's total is infinite.
+    They go on until y**power times the probability has died away, or the support ends. Going
+    further than need be could break a user's function.
     """
-    owners, segments = len(cuts), cuts.shape[1] + 1
-    if not discrete:  # a cell that ends at a pole needs room for its nodes
-        landmarks = np.where(np.isclose(landmarks, support[1], 1e-11, 0), support[1], landmarks)
-    known = np.hstack([np.broadcast_to(landmarks, (owners, len(landmarks))), cuts])
-    span = np.ptp(landmarks) or abs(landmarks[0]) or 1.0
-    knots, endless = [known], np.zeros(owners, dtype=bool)
-    for side, origin, end in [(-1, known.min(axis=1), support[0]), (1, known.max(axis=1), support[1])]:
-        rung, unfinished = _tail_length(log_density, origin, side * span, end, discrete, moment)
-        knots.append(origin[:, None] + side * span * 4.0 ** np.arange(-1, rung + 1))
-        endless |= unfinished
-    edges = np.hstack([*knots, np.zeros((owners, 1))])
-    edges = np.sort(np.clip(edges, knots[1][:, -1:], knots[2][:, -1:]).clip(*support), axis=1)
-    edges = np.floor(edges) if discrete else edges
-    owner, left, right = np.arange(owners).repeat(edges.shape[1] - 1), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-    passed = cuts[0].searchsorted(left, "right") if owners == 1 else (cuts[owner] <= left[:, None]).sum(axis=1)
-    segment = np.where(endless[owner], -1, owner * segments + passed)
+    owners, span = np.arange(len(knots)), np.ptp(knots) or np.abs(knots).max() or 1.0
+    found = [knots, np.zeros((len(knots), 1))]
+    for edge, step in (knots.min(axis=1), -span), (knots.max(axis=1), span):
+        at_edge = np.fmax(log_density(edge, owners), -1e300)
+        for rung in _RUNGS:
+            y = np.clip(edge + step * 4.0**rung, *support)
+            height = log_density(y, owners) + (1 + power) * rung * np.log(4)
+            if not (height > np.minimum(at_edge, -np.log(span)) - 24)[~np.isin(y, support)].any():
+                break
+        found.append(edge[:, None] + step * 4.0 ** np.arange(-1, rung + 1))
+    lowest, highest = found[-2][:, -1:], found[-1][:, -1:]
+    return np.sort(np.hstack(found).clip(lowest, highest).clip(*support), axis=1)
 
-    log_segments, pieces = np.full(owners * segments, -np.inf), []
+
+def tabulate(log_density: LogDensity, knots: Array, discrete: bool) -> Table:
+    """Each owner's distribution between its sorted knots. A count's cell omits its upper end."""
+    knots = np.floor(knots) if discrete else knots
+    owner = np.arange(len(knots)).repeat(knots.shape[1] - 1)
+    left, right = knots[:, :-1].ravel(), knots[:, 1:].ravel()
+    negligible = np.full(len(owner), -np.inf)  # the log of an error that would not matter
+    most, pieces = _MOST_CELLS + 6 * len(owner), []
     for depth in range(60):
-        segment, left, right = (part[(right > left) & (segment >= 0)] for part in (segment, left, right))
-        at, shares, top, error = _cells(log_density, segment // segments, left, right, discrete, depth == 59)
-        log_mass, so_far = np.log(shares.sum(axis=1)) + top, log_segments.copy()
-        sure = shares if discrete else shares[:, 1:-1]  # an end beside a pole would inflate the total
-        np.logaddexp.at(so_far, segment, np.log(sure.sum(axis=1)) + top)
-        split = (np.log(error) + top > so_far[segment] - 18) & (right - left > 1e-14 * np.abs(left))
-        split &= depth < 59 and len(left) < 20_000 + 200 * len(log_segments)
-        np.logaddexp.at(log_segments, segment[~split], log_mass[~split])
-        pieces.append([part[~split] for part in (segment // segments, left, right, at, shares * np.exp(top)[:, None])])
+        at, width, log_mass, log_error = _cells(log_density, owner, left, right, discrete)
+        # Each stretch between knots gets eight digits of its own, so that a far tail does too.
+        negligible = np.fmax(negligible, log_sum(log_mass[:, 1:-1], axis=1) - 18)
+        split = (log_error > negligible) & (right - left > 1e-14 * np.abs(left))
+        split &= depth < 59 and len(owner) < most
+        each = np.broadcast_to(owner[:, None], at.shape)
+        pieces.append([part[~split].ravel() for part in (each, at, width, log_mass)])
         if not split.any():
             break
         edges = left[split, None] + (right - left)[split, None] * _SPLITS
-        edges = np.round(edges) if discrete else edges
-        segment, left, right = segment[split].repeat(len(_SPLITS) - 1), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-
-    owner, left, right, at, mass = (np.concatenate(part) for part in zip(*pieces, strict=True))
-    order = np.lexsort([left, owner])
-    owner, left, width, at, mass = owner[order], left[order, None], (right - left)[order, None], at[order], mass[order]
-    widths = np.where(discrete & (width <= len(_NODES)), 1, width * _FINE)
-    lefts = left + widths.cumsum(axis=1) - widths
-    log_segments = np.where(endless[:, None], np.inf, log_segments.reshape(owners, -1))
-    return Table(owner.repeat(len(_NODES)), at.ravel(), lefts.ravel(), widths.ravel(), mass.ravel(), log_segments)
-
-
-def _tail_length(
-    log_density: LogDensity, origin: Array, span: float, end: float, discrete: bool, moment: int
-) -> tuple[int, Array]:
-    """The rung at which every tail has died away or met the end of the support; and which never do."""
-    each, highest = np.arange(len(origin)), np.full(len(origin), -np.inf)
-    for rung in (-np.inf, *_RUNGS):
-        y = origin + span * 4.0**rung
-        inside = np.flatnonzero((y - end) * span < 0)
-        height = np.full(len(origin), -np.inf)
-        if inside.size:
-            height[inside] = log_density(np.floor(y[inside]) if discrete else y[inside], each[inside])
-        height += (1 + moment) * np.log(4) * max(rung, 0)
-        unfinished = (height > highest - 24) | (height == np.inf)
-        highest = np.fmax(highest, np.where(height < np.inf, height, -np.inf))
-        if rung >= 0 and not unfinished.any():
-            break
-    return int(rung), unfinished
+        edges = edges.round() if discrete else edges
+        left, right = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        owner, negligible = (part[split].repeat(len(_SPLITS) - 1) for part in (owner, negligible))
+    table = Table(*map(np.concatenate, zip(*pieces, strict=True)))
+    order = np.lexsort([table.at, table.owner])
+    return Table(*(part[order] for part in table))
 
 
 def _cells(
-    log_density: LogDensity, owner: Array, left: Array, right: Array, discrete: bool, is_last: bool
+    log_density: LogDensity, owner: Array, left: Array, right: Array, discrete: bool
 ) -> tuple[Array, Array, Array, Array]:
-    """Each cell's nodes; their probabilities, over exp(top); top; and the error of their sum, likewise."""
-    width = (right - left)[:, None]
-    at, weights = left[:, None] + width * _NODES.clip(1e-13, 1 - 1e-13), width * _FINE
-    summed = discrete & (width <= len(_NODES))
+    """Each cell's nodes, the width and the log mass that each stands for, and the log error."""
+    length = (right - left)[:, None]
+    at = left[:, None] + length * _NODES.clip(1e-13, 1 - 1e-13)
+    at = np.minimum(at, np.nextafter(right, left)[:, None])  # so that no node lies on a knot above
+    width = length * _FINE
+    summed = discrete & (length <= len(_NODES))
     if discrete:
-        steps = np.arange(len(_NODES))
-        at = np.minimum(np.where(summed, left[:, None] + steps, np.floor(at)), right[:, None] - 1)
-        weights = np.where(summed, steps < width, weights)
-    log_p = log_density(at.ravel(), owner.repeat(len(_NODES))).reshape(at.shape) if len(at) else at
-    log_p = np.where(np.isfinite(log_p), log_p, -np.inf)
-    if not discrete and (tiny := np.flatnonzero(is_last | (right - left < 1e-9 * np.abs(left)))).size:
-        log_p[tiny] = _level_at_pole(log_p[tiny], at[tiny] - left[tiny, None])
-        log_p[tiny, ::-1] = _level_at_pole(log_p[tiny, ::-1], right[tiny, None] - at[tiny, ::-1])
-    top = np.maximum(log_p.max(axis=1), -1e300)
-    heights = np.exp(log_p - top[:, None])
-    error = np.abs(heights @ _FINE - heights[:, ::2] @ _COARSE) * (width * ~summed)[:, 0]
-    return at, heights * weights, top, error
-
-
-def _level_at_pole(log_p: Array, distance: Array) -> Array:
-    """A density that rises as a power of the distance to a cell's end is replaced by a level one of the same mass.
-
-    Much of a Beta with a small shape lies nearer to its pole than floating-point numbers can come.
-    """
-    powers = 1 + (log_p[:, [0, 4, 8]] - log_p[:, -1:]) / np.log(distance[:, [0, 4, 8]] / distance[:, -1:])
-    power = powers[:, 1:2]  # the first node may round onto the pole itself, and then says nothing
-    has_pole = (power > 0) & (power < 0.9) & ~(np.abs(powers - power) > 1e-4).any(axis=1, keepdims=True)
-    return np.where(has_pole, log_p[:, -1:] - np.log(power), log_p)
+        counts = left[:, None] + np.arange(len(_NODES))
+        width = np.where(summed, counts < right[:, None], width)
+        at = np.where(summed, counts, np.floor(at))
+    log_p = np.full(at.shape, -np.inf)
+    used = width > 0
+    log_p[used] = log_density(at[used], owner.repeat(used.sum(axis=1)))
+    log_p[~np.isfinite(log_p)] = -np.inf
+    top = np.maximum(log_p.max(axis=1, keepdims=True), -1e300)
+    heights = np.exp(log_p - top) * length * ~summed
+    error = np.abs(heights @ _FINE - heights[:, ::2] @ _COARSE)
+    return at, width, log_p + np.log(width), np.log(error) + top[:, 0]
