@@ -4,9 +4,10 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - bokeh>=3.7
+  - bokeh>=3.7,<4
   - charset-normalizer>=3.3
   - colorcet
+  - contourpy>=1.2
   - joblib>=1.4
   - jupyterlab>=4.3
   - nbval
