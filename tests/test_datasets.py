@@ -21,7 +21,15 @@ MADE_UP = b"# Made up for this test.\rRex1,Rest,Nanog,Prdm14\r1,2,3,4\r5,6,7,8"
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
-    """Serves files, but while one called `trickle` is among them, sends only a byte now and then."""
+    """Serves files. One called `busy` costs a request a 503, and `trickle` slows the bytes."""
+
+    def do_GET(self):
+        busy = Path(self.directory, "busy")
+        if busy.exists():
+            busy.unlink()
+            self.send_error(503)
+        else:
+            super().do_GET()
 
     def copyfile(self, source, output):
         while Path(self.directory, "trickle").exists():
@@ -52,14 +60,21 @@ def test_a_table_is_downloaded_once(served):
     assert al.datasets.mrna_counts("available").attrs["source"] == "measured"
 
 
+def test_a_busy_server_is_asked_again(served):
+    (served / "busy").touch()
+    assert al.datasets.mrna_counts("available").attrs["source"] == "measured"
+    assert not (served / "busy").exists()
+
+
 def test_wrong_bytes_are_not_kept(served):
     (served / NAME).write_bytes(MADE_UP + b"0")
-    with pytest.raises(FileNotFoundError, match="could not be downloaded.*Get it from.*put it in"):
+    with pytest.raises(FileNotFoundError, match="downloaded .ValueError.*Get it from.*put it in"):
         al.datasets.mrna_counts()
     assert not (served / "cache" / NAME).exists()
 
 
-def test_a_damaged_copy_is_fetched_again_or_else_stood_in_for(served):
+def test_a_damaged_copy_is_fetched_again_or_else_stood_in_for(served, monkeypatch):
+    monkeypatch.setattr("aiclab.datasets.published.RETRIES", 0)
     (served / "cache").mkdir()
     (served / "cache" / NAME).write_bytes(MADE_UP[:-2])
     assert al.datasets.mrna_counts()["Prdm14"].tolist() == [4, 8]

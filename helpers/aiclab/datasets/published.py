@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 PATIENCE = 6.0  # seconds for a whole download; the largest table is under 100 kB
+RETRIES = 2  # pooch waits one second, then two, which leaves half of that time for the attempts
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,13 @@ def _cached(table: Published) -> Path:
         import pooch
 
     cache = pooch.os_cache("aiclab")
+    registry = {table.file: table.sha256}
+    store = pooch.create(cache, table.address, registry=registry, retry_if_failed=RETRIES)
     outcome: Future[str] = Future()
 
     def download() -> None:
         try:
-            outcome.set_result(pooch.retrieve(table.address + table.file, table.sha256, table.file, cache))
+            outcome.set_result(store.fetch(table.file))
         except Exception as error:
             outcome.set_exception(error)
 
