@@ -9,6 +9,7 @@ from .files import read_table, save_table
 from .fitting import Fit, fit
 from .inference.clusters import cluster_test
 from .inference.comparison import compare
+from .inference.contrasts import contrasts
 from .inference.crossvalidation import cross_validate
 from .inference.each import compare_each
 from .inference.profiles import profile
@@ -42,6 +43,7 @@ __all__ = [
     "cluster_test",
     "compare",
     "compare_each",
+    "contrasts",
     "cross_validate",
     "datasets",
     "fit",

@@ -183,8 +183,16 @@ class Fit:
         shares = memberships(self.maximum.model, self.maximum.theta, self.data.rows)
         return shares if self.data.index is None else shares.set_axis(self.data.index)
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Each parameter's `estimate`, the `low` and `high` ends of its profile interval, and any `note`."""
+    def summary(self, level: float = 0.95, *, replicate: Any = None) -> pd.DataFrame:
+        """Each parameter's `estimate`, the `low` and `high` ends of its profile interval, and any `note`.
+
+        With `replicate`, each row's dish or animal, they are instead the mean and the t interval of
+        the replicates' own estimates, taken as logs if the parameter cannot be negative.
+        """
+        if replicate is not None:
+            from .replicates import Replicates  # it calls `fit`
+
+            return Replicates(self, replicate).summary(check_level(level))
         table = intervals(trace(self.maximum, self.maximum.model.quantities, check_level(level)))
         table.insert(0, "estimate", pd.Series(self._values))
         return table

@@ -87,7 +87,14 @@ def _check(test: str, subject: Any, run: Callable[[], Significance | ClusterTest
 
 
 def analyse(
-    fits: Mapping[Any, Fit], failed: Mapping[Any, Exception], replicate: Any, simulations: int | None, rng: Any
+    fits: Mapping[Any, Fit],
+    failed: Mapping[Any, Exception],
+    replicate: Any,
+    simulations: int | None,
+    rng: Any,
+    *,
+    paired: bool | None = None,
+    reported: Any = None,
 ) -> Analysis:
     """Rank the fits; then check the best, give its intervals, and compare any conditions."""
     check_comparable(fits)
