@@ -1,6 +1,8 @@
 """The self-checks reject wrong answers with the right hint. test_lessons.py shows that they accept the solutions."""
 
 import math
+import re
+import statistics
 
 import nbformat
 import numpy as np
@@ -37,7 +39,7 @@ WRONG = [
     ("1.1", lambda v, t: (v < t).sum() / len(v), "equal to t"),
     ("1.2", lambda v: np.std(v) / np.mean(v), "standard deviation"),
     ("2.1", lambda v, mu, b: -np.log(stats.nbinom(mu / b, 1 / (1 + b)).pmf(v)).sum(), "sign"),
-    ("2.1", lambda v, mu, b: np.log(stats.nbinom(mu / b, 1 - 1 / (1 + b)).pmf(v)).sum(), "one minus that"),
+    ("2.1", lambda v, mu, b: stats.nbinom(mu / b, 1 - 1 / (1 + b)).logpmf(v).sum(), "one minus that"),
     ("2.2", lambda v: (v.mean() ** 2 / v.var(), v.var() / v.mean()), "1 + b"),
     ("3.1", lambda a: np.exp(-a / 2) / np.exp(-a / 2).sum(), "underflows"),
     ("3.2", lambda ll, k: 2 * (3 * k - ll), "not free"),
@@ -76,6 +78,9 @@ WRONG = [
     ("1.1", lambda v, t: np.mean(v <= t) if t else None, "gave None"),
     ("1.1", lambda v, t: v <= t, "It should give one number"),
     ("2.1", lambda v, mu, b: v[v < 0], "It should give one number"),
+    ("3.2", lambda ll, k: -2 * ll + 2 * 3 * k - 1, "brackets"),
+    ("5.1", lambda seen, null: np.sum(null >= seen) / (len(null) + 1), "on top"),
+    ("2.1", lambda v, mu, b: stats.nbinom(mu / b, b).logpmf(v).sum(), "and not b"),
     ("10.1", each_kind_truncated, "Mix the two kinds first"),
     ("10.2", lambda shortest, tau1, tau2, w: w * math.exp(-shortest / tau1), "Divide by the share"),
     ("10.3", lambda v, limit, mu, sigma: np.log(stats.norm.pdf(v, mu, sigma)).sum(), "anywhere below"),
@@ -91,6 +96,34 @@ def said(capsys, number, answer):
 def test_a_wrong_answer_gets_its_hint_in_a_few_lines(capsys, number, answer, hint):
     verdict = said(capsys, number, answer)
     assert "not yet" in verdict and hint in verdict and len(verdict) < 400
+
+
+UNKNOWN = [
+    ("3.2", lambda ll, k: -2 * ll + 6 * k - 2.5),  # within 1%, but not by rounding
+    ("3.2", lambda ll, k: -2 * ll + 18),  # on the first case alone, this counts the last share
+    ("2.1", lambda v, mu, b: stats.nbinom(mu / b, 1 + b).logpmf(v).sum()),  # NaN, with no overflow
+    ("2.1", lambda v, mu, b: stats.nbinom(mu, b).logpmf(v).sum()),
+]
+
+
+@pytest.mark.parametrize("number, answer", UNKNOWN)
+def test_an_unknown_mistake_gets_the_right_result_and_no_hint(capsys, number, answer):
+    advice = said(capsys, number, answer).splitlines()[1]
+    assert re.fullmatch(r"It should give one number: [-\d.]+", advice)
+
+
+def test_the_statistics_module_may_be_used(capsys):
+    def fano(values):
+        return statistics.variance(values) / statistics.mean(values)
+
+    def moments(values):
+        return statistics.mean(values) / (fano(values) - 1), fano(values) - 1
+
+    def errors(values, mu, b):
+        return np.sqrt(np.array([mu * (1 + b), statistics.pvariance(values)]) / len(values))
+
+    for number, answer in {"1.2": fano, "2.2": moments, "5.3": errors}.items():
+        assert said(capsys, number, answer) == f"Exercise {number}: correct.\n"
 
 
 @pytest.mark.parametrize("wrap", [float, np.atleast_1d, np.atleast_2d, pd.Series, np.float32, lambda x: (x,)])

@@ -50,6 +50,22 @@ def assert_checks_behave(notebook):
             assert f"Exercise {number[1]}: {verdict}" in shown([cell])
 
 
+def with_variables_lost(notebook):
+    """As if a student had reused every name in each exercise, but for imports and capitals."""
+    names = set()
+    for cell in code(notebook):
+        for node in ast.walk(ast.parse(cell.source)):
+            if isinstance(node, ast.FunctionDef):
+                names.add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                names.add(node.id)
+    lost = " = ".join(name for name in names if not name.isupper())
+    for cell in code(notebook):
+        if 'check("' in cell.source and "solution" not in tags(cell):
+            cell.source += f"\n{lost} = None"
+    return notebook
+
+
 def figures(prose):
     """The numbers in some Markdown, as they are written, but for those of lessons and exercises."""
     prose = re.sub(r"(?i)(lessons?|exercise|solution) [\d.]+|\*\*Sources.*", "", prose)
@@ -88,7 +104,7 @@ def test_stored_outputs_under_strict_nbval(path, tmp_path, counts, drops):
 
 @each_lesson
 def test_it_runs_on_the_stand_ins(path, tmp_path):
-    notebook = execute(read(path), AICLAB_DATA=str(tmp_path))
+    notebook = execute(with_variables_lost(read(path)), AICLAB_DATA=str(tmp_path))
     loads_a_table = any("al.datasets." in cell.source for cell in code(notebook))
     assert ("SIMULATED DATA" in shown(notebook.cells)) == loads_a_table
     assert "Warning" not in shown(notebook.cells)
@@ -171,10 +187,11 @@ def test_the_form_of_a_lesson(path):
     assert all(word in cells[-2].source for word in ("## Recap", "Sources", *following[:1]))
     exercises = re.findall(r"### Exercise (\d+\.\d)", "".join(cell.source for cell in cells))
     solutions = [cell for cell in cells if "solution" in tags(cell)]
-    assert len(exercises) in (3, 4) and all(cell.metadata.jupyter.source_hidden for cell in solutions)
+    assert len(exercises) in (3, 4) and all("(click to open)" in cell.source for cell in solutions)
     assert [re.search(r"Solution (\d+\.\d)", cell.source)[1] for cell in solutions] == exercises
     for number, cell in zip(exercises, solutions, strict=True):
         if cell.cell_type == "code":  # all of it runs inside solution(), and it has a check
+            assert cell.metadata.jupyter.source_hidden
             (statement,) = ast.parse(cell.source).body
             assert ast.unparse(statement).startswith(f"with solution('{number}'):")
             assert f'check("{number}", ' in cell.source and f'check("{number}", ' in cells[cells.index(cell) - 1].source

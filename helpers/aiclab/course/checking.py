@@ -23,38 +23,49 @@ def check(number: str, answer: Callable[..., Any]) -> None:
 def _verdict(exercise: Exercise, answer: Callable[..., Any]) -> str:
     if not callable(answer):
         return "not checked. Give check the function itself: its name, with no brackets after it."
-    for case in exercise.cases:
+    results: list[np.ndarray] = []
+    faults, known = [], [list(exercise.answers(*case)) for case in exercise.cases]
+    for case, answers in zip(exercise.cases, known, strict=True):
         call = f"{getattr(answer, '__name__', 'answer')}({', '.join(map(_brief, case))})"
         try:
             result = answer(*deepcopy(case))
         except OverflowError:
             return f"not yet. {call} raised OverflowError.\n{_TOO_LARGE}"
         except Exception as error:
-            return f"not yet. {call} raised {type(error).__name__}: {textwrap.shorten(str(error), 200)}"
-        if case is exercise.cases[0] and (result is None or result is Ellipsis):
+            reason = textwrap.shorten(str(error), 200)
+            return f"not yet. {call} raised {type(error).__name__}: {reason}"
+        if not results and (result is None or result is Ellipsis):
             return "not attempted yet. (If you have tried it, does your function return its result?)"
-        if hint := _hint(_numbers(result), list(exercise.answers(*case))):
-            return f"not yet. {call} gave {_brief(result)}.\n{hint}"
-    return "correct."
+        gave, numbers = f"not yet. {call} gave {_brief(result)}.\n", _numbers(result)
+        if numbers is None:
+            return f"{gave}Return plain numbers. {_wanted(answers[0][0])}"
+        results.append(numbers)
+        if not any(_same(numbers, value) for value, hint in answers if hint == RIGHT):
+            faults.append((gave, _wanted(answers[0][0])))
+    if not faults:
+        return "correct."
+    gave, wanted = faults[0]
+    return gave + (_hint(results, known) or wanted)
 
 
-def _hint(result: np.ndarray | None, answers: list[tuple[Any, str]]) -> str | None:
-    """What to tell the student about a result, or None if it is right."""
-    right = [value for value, hint in answers if hint == RIGHT]
-    size = np.size(right[0])
-    wanted = f"It should give {'one number' if size == 1 else f'{size} numbers'}: {_brief(right[0])}."
-    if result is None:
-        return f"Return plain numbers. {wanted}"
-    if any(_same(result, value) for value in right):
-        return None
-    for value, hint in answers:
-        if _same(result, value):
-            return hint
-    if not np.isfinite(result).all():
-        return f"{wanted} Is there a division by zero, or a log of zero? {_TOO_LARGE}"
-    if any(_looks_rounded(result, value) for value in right):
-        return f"{wanted} If you have rounded, at the end or on the way, leave that out."
-    return wanted
+def _wanted(right: Any) -> str:
+    size = np.size(right)
+    return f"It should give {'one number' if size == 1 else f'{size} numbers'}: {_brief(right)}."
+
+
+def _hint(results: list[np.ndarray], known: list[list[tuple[Any, str]]]) -> str | None:
+    """The hint for a mistake that would give these results on every case, if there is one."""
+    for answers in zip(*known, strict=True):
+        if all(_same(result, value) for result, (value, _) in zip(results, answers, strict=True)):
+            return answers[0][1]
+    pairs = [(result, answers[0][0]) for result, answers in zip(results, known, strict=True)]
+    for decimals in range(9):
+        if all(_same(result, np.round(right, decimals)) for result, right in pairs):
+            return "That is the right result, rounded. Leave the rounding out."
+    finite = [_same(result, right) for result, right in pairs if np.isfinite(result).all()]
+    if finite and all(finite):
+        return f"It is right on other inputs. {_TOO_LARGE}"
+    return None
 
 
 def _numbers(value: Any) -> np.ndarray | None:
@@ -66,14 +77,9 @@ def _numbers(value: Any) -> np.ndarray | None:
     return array.squeeze().astype(float) if array.dtype.kind in "biuf" else None
 
 
-def _same(result: np.ndarray, value: Any, rtol: float = 1e-5) -> bool:
+def _same(result: np.ndarray, value: Any) -> bool:
     """The tolerance is wide enough that numbers which fail it also differ in the six digits that we print."""
-    return result.shape == np.shape(value) and np.allclose(result, value, rtol, atol=1e-9, equal_nan=True)
-
-
-def _looks_rounded(result: np.ndarray, value: Any) -> bool:
-    rounded = any(_same(result, np.round(value, decimals)) for decimals in range(9))
-    return (rounded and bool(result.any())) or _same(result, value, rtol=0.01)
+    return result.shape == np.shape(value) and np.allclose(result, value, atol=1e-9, equal_nan=True)
 
 
 def _brief(value: Any) -> str:

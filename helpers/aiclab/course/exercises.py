@@ -23,16 +23,22 @@ EXERCISES: dict[str, Exercise] = {}
 
 
 def exercise(number: str, *cases: tuple[Any, ...]) -> Callable[[Callable[..., Answers]], None]:
-    """Register a function that takes the student's arguments and yields answers. Each case is a tuple of arguments."""
+    """Register a function that takes the student's arguments and yields answers.
+
+    Each case is a tuple of arguments, in which a list stands for an array.
+    """
+    given = tuple(tuple(np.array(v) if isinstance(v, list) else v for v in case) for case in cases)
 
     def register(answers: Callable[..., Answers]) -> None:
-        EXERCISES[number] = Exercise(cases, answers)
+        EXERCISES[number] = Exercise(given, answers)
 
     return register
 
 
 _COUNTS, _MORE = np.array([12, 3, 0, 25, 5, 8, 3]), np.array([9, 2, 30, 4, 1, 2])
-_LENGTHS, _MANY_LENGTHS = np.array([21.0, 26, 27, 33, 38]), np.linspace(20, 50, 700)
+# For a mean or a variance: given NumPy's integers, the statistics module rounds its results down.
+_FLOATS, _MORE_FLOATS = 1.0 * _COUNTS, 1.0 * _MORE
+_LENGTHS, _MANY_LENGTHS = [21.0, 26, 27, 33, 38], np.linspace(20, 50, 700)
 _SIGN = "The sign is reversed."
 _LOGS = "A product of many numbers overflows or underflows. Add their logs."
 _LAST_SHARE = "The shares add up to one, so the last of them is not free."
@@ -43,6 +49,14 @@ def _normalised(values: Any) -> Any:
     return values / values.sum()
 
 
+def _summed(each: Any) -> Answers:
+    """A log-likelihood from its rows' terms, and the mistakes that any such sum invites."""
+    yield each.sum(), RIGHT
+    yield -each.sum(), f"{_SIGN} Only a minimiser wants −ℓ."
+    yield np.log(np.exp(each).prod()), _LOGS
+    yield each, "Those are the rows' own terms. Add them up."
+
+
 @exercise("1.1", (_COUNTS, 3), (_MORE, 5), (_MORE, 0), (_COUNTS, 25))
 def ecdf_at(values: Any, t: float) -> Answers:
     yield stats.ecdf(values).cdf.evaluate(t), RIGHT
@@ -51,7 +65,7 @@ def ecdf_at(values: Any, t: float) -> Answers:
     yield np.mean(values > t), "That is the fraction above t, which is 1 − ECDF."
 
 
-@exercise("1.2", (_COUNTS,), (_MORE,))
+@exercise("1.2", (_FLOATS,), (_MORE_FLOATS,))
 def fano(values: Any) -> Answers:
     for variance in (values.var(), values.var(ddof=1)):
         yield variance / values.mean(), RIGHT
@@ -63,15 +77,13 @@ def fano(values: Any) -> Answers:
 def nb_log_likelihood(values: Any, mu: float, b: float) -> Answers:
     log_prob = stats.nbinom.logpmf
     each = log_prob(values, mu / b, 1 / (1 + b))
-    yield each.sum(), RIGHT
-    yield -each.sum(), f"{_SIGN} Only a minimiser wants −ℓ."
+    yield from _summed(each)
     yield log_prob(values, mu / b, b / (1 + b)).sum(), "SciPy's second argument is 1/(1 + b). You have one minus that."
+    yield log_prob(values, mu / b, b).sum(), "SciPy's second argument is 1/(1 + b), and not b."
     yield log_prob(values, mu, 1 / (1 + b)).sum(), "SciPy's first parameter is α, which is μ/b."
-    yield np.log(np.exp(each).prod()), _LOGS
-    yield each, "Those are the cells' own terms. Add them up."
 
 
-@exercise("2.2", (_COUNTS,), (_MORE,))
+@exercise("2.2", (_FLOATS,), (_MORE_FLOATS,))
 def moment_estimates(values: Any) -> Answers:
     mean = values.mean()
     for b in (values.var() / mean - 1, values.var(ddof=1) / mean - 1):
@@ -80,7 +92,7 @@ def moment_estimates(values: Any) -> Answers:
         yield (b, mean / b), "Return α first, then b."
 
 
-@exercise("3.1", (np.array([10.0, 12, 15]),), (np.array([11000.0, 5000, 5002]),))
+@exercise("3.1", ([10.0, 12, 15],), ([11000.0, 5000, 5002],))
 def weights(aics: Any) -> Answers:
     yield special.softmax(-aics / 2), RIGHT
     yield special.softmax(aics / 2), f"{_SIGN} The lowest AIC should get the most weight."
@@ -96,25 +108,27 @@ def mixture_aic(log_likelihood: float, k: int) -> Answers:
     yield deviance + 2 * p, RIGHT
     yield deviance + 2 * k, "k is the number of components. The AIC charges for p, the number of parameters."
     yield deviance + 6 * k, _LAST_SHARE
+    yield deviance + 6 * k - 1, "The 2 multiplies the whole of p, so put p in brackets."
     yield deviance + 4 * k, _SHARES
     yield -deviance + 2 * p, f"{_SIGN} The AIC starts with −2ℓ."
     yield deviance + p, "Each parameter costs 2."
 
 
-@exercise("3.3", (np.array([2, 9, 4, 1, 7, 3, 11, 5]),), (np.array([0, 3, 1, 6, 2, 0, 4, 1, 2]),))
+@exercise("3.3", ([2, 9, 4, 1, 7, 3, 11, 5],), ([0, 3, 1, 6, 2, 0, 4, 1, 2],))
 def nb_weight(values: Any) -> Answers:
     mu = values.mean()  # the MLE under either model
     best = optimize.minimize_scalar(lambda b: -stats.nbinom.logpmf(values, mu / b, 1 / (1 + b)).sum(), bounds=(0.1, 9))
     gain = -best.fun - stats.poisson.logpmf(values, mu).sum()
     yield special.expit(gain - 1), RIGHT
-    yield special.expit(1 - gain), "That is the Poisson's weight. al.compare puts the best first, so pick by name."
+    yield special.expit(1 - gain), "That is the Poisson's weight."
+    yield special.expit(abs(gain - 1)), "al.compare puts the best model first, so pick by name."
     yield special.expit(gain), "The NB has one more parameter than the Poisson, and must pay for it."
     yield special.expit(2 * (gain - 1)), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
 
 
 @exercise(
     "4.1",
-    (_LENGTHS, np.array([22.0, 24, 29, 33, 37]), 2),  # these residuals have mean zero, and the next do not
+    (_LENGTHS, [22.0, 24, 29, 33, 37], 2),  # these residuals have mean zero, and the next do not
     (_LENGTHS, np.full(5, 28.0), 1),
     (_MANY_LENGTHS, 0.9 * _MANY_LENGTHS, 2),
 )
@@ -125,7 +139,8 @@ def normal_aic(y: Any, fitted: Any, k: int) -> Answers:
     n, squares = len(y), np.sum((y - fitted) ** 2)
     yield aic(squares / n), RIGHT
     yield aic(squares / n) - 2, "σ is fitted too, so p is one more than the curve's parameters."
-    yield aic(squares / (n - 1)), "The MLE of σ divides by n. ddof=1, and pandas' std, divide by n − 1."
+    yield aic(squares / (n - 1)), "The MLE of σ divides by n, and not by n − 1."
+    yield aic(np.var(y - fitted, ddof=1)), "σ is the root mean square residual: no std, no ddof=1."
     yield aic(squares / (n - k)), "The MLE of σ divides by n, however many parameters the curve has."
     yield aic(np.var(y - fitted)), "σ is the root mean square of the residuals: do not subtract their mean first."
     yield n * np.log(squares / n) + 2 * (k + 1), "That drops the constant n(1 + log 2π). Keep it: lesson 8 says why."
@@ -144,6 +159,7 @@ def p_value(observed: float, simulated: Any) -> Answers:
     n = len(simulated) + 1
     yield (n - np.sum(simulated < observed)) / n, RIGHT
     yield np.mean(simulated >= observed), "The observed data are one more draw: add 1 above and below."
+    yield np.sum(simulated >= observed) / n, "The observed data count on top too: add 1 there."
     yield np.mean(simulated > observed), "Count ties too, and add 1 above and below for the observed data."
     yield (1 + np.sum(simulated > observed)) / n, "A tie is at least as extreme, so it counts."
     yield (1 + np.sum(simulated <= observed)) / n, "That is the other tail. Count those that are at least as large."
@@ -151,8 +167,8 @@ def p_value(observed: float, simulated: Any) -> Answers:
 
 @exercise(
     "5.2",
-    (np.arange(1.0, 10), -np.array([59, 53.5, 51.95, 51.5, 50.4, 50, 50.7, 51.9, 53.5])),
-    (np.arange(0.5, 4, 0.5), -np.array([8.1, 7.2, 7, 7.3, 8.8, 8.98, 12])),
+    (np.arange(1.0, 10), [-59, -53.5, -51.95, -51.5, -50.4, -50, -50.7, -51.9, -53.5]),
+    (np.arange(0.5, 4, 0.5), [-8.1, -7.2, -7, -7.3, -8.8, -8.98, -12]),
 )
 def interval(values: Any, log_likelihoods: Any) -> Answers:
     def within(loss: float) -> Any:
@@ -164,7 +180,7 @@ def interval(values: Any, log_likelihoods: Any) -> Answers:
     yield within(0.5), "A loss of 0.5 is one standard error, a 68% interval."
 
 
-@exercise("5.3", (_COUNTS, 8.0, 4.0), (_MORE, 7.5, 9.0))
+@exercise("5.3", (_FLOATS, 8.0, 4.0), (_MORE_FLOATS, 7.5, 9.0))
 def standard_errors(values: Any, mu: float, b: float) -> Answers:
     for observed in (values.var(), values.var(ddof=1)):
         variances, n = np.array([mu * (1 + b), observed]), len(values)
@@ -179,12 +195,10 @@ def standard_errors(values: Any, mu: float, b: float) -> Answers:
 def leave_one_out(values: Any) -> Answers:
     others, n = values.sum() - values, len(values)
     each = stats.poisson.logpmf(values, others / (n - 1))
-    yield each.sum(), RIGHT
+    yield from _summed(each)
     yield stats.poisson.logpmf(values, values.mean()).sum(), "Each cell helped to fit the mean that scores it."
     yield stats.poisson.logpmf(values, others / n).sum(), "The other cells number n − 1."
-    yield -each.sum(), f"{_SIGN} Return the held-out ℓ itself."
     yield each.mean(), "That is the mean score of a cell. Add the scores up."
-    yield np.log(np.exp(each).prod()), _LOGS
 
 
 @exercise("6.2", (2.0, 1), (5.6, 3))
@@ -197,9 +211,9 @@ def false_win(cost: float, extra: int) -> Answers:
 
 @exercise(
     "7.1",
-    (np.array([4, 7]), np.array([0.3, 0.7]), np.array([[3.0, 5], [6, 9]])),
-    (np.array([2, 9]), np.array([0.2, 0.5, 0.3]), np.array([[1.0, 6], [4, 8], [3, 12]])),
-    (np.array([2, 9, 0]), np.array([0.6, 0.4]), np.array([[1.0, 6, 0.5], [4, 8, 2]])),
+    ([4, 7], [0.3, 0.7], [[3.0, 5], [6, 9]]),
+    ([2, 9], [0.2, 0.5, 0.3], [[1.0, 6], [4, 8], [3, 12]]),
+    ([2, 9, 0], [0.6, 0.4], [[1.0, 6, 0.5], [4, 8, 2]]),
 )
 def memberships(y: Any, shares: Any, means: Any) -> Answers:
     genes = stats.poisson.pmf(y, means)
@@ -217,7 +231,7 @@ def n_params(states: int, genes: int) -> Answers:
     yield genes * (3 * states - 1), "That is for a mixture of each gene alone. Here one set of shares serves all."
 
 
-@exercise("7.3", (np.array([10.0, 4, 50]), np.array([30.0, 32, 100])), (np.array([2.0, 8]), np.array([5.0, 12])))
+@exercise("7.3", ([10.0, 4, 50], [30.0, 32, 100]), ([2.0, 8], [5.0, 12]))
 def ratio_spread(low: Any, high: Any) -> Answers:
     ratios = high / low
     yield ratios.max() / ratios.min(), RIGHT
@@ -226,7 +240,7 @@ def ratio_spread(low: Any, high: Any) -> Answers:
     yield ratios.max() - ratios.min(), "That is the difference of two ratios. Divide them."
 
 
-@exercise("8.1", (_COUNTS, 4.0, 0.2), (np.array([0, 1, 60, 0]), 9.5, 0.7))
+@exercise("8.1", (_COUNTS, 4.0, 0.2), ([0, 1, 60, 0], 9.5, 0.7))
 def inflated_poisson(y: Any, mu: float, z: float) -> Answers:
     zero, counted = y == 0, stats.poisson.pmf(y, mu)
     probability = z * zero + (1 - z) * counted
@@ -248,30 +262,27 @@ def aic_for_y(aic: float, y: Any) -> Answers:
     yield aic + 2 * np.log(y.prod()), _LOGS
 
 
-_PAUSES, _UNFINISHED = np.array([3.0, 12, 2.5, 41, 7]), np.array([False, True, False, True, False])
+_PAUSES, _UNFINISHED = [3.0, 12, 2.5, 41, 7], [False, True, False, True, False]
 
 
 @exercise(
     "9.1",
-    (_MORE, np.array([1.2, 0.5, 2, 0.8, 0.6, 1]), np.array([0, 1, 1, 0, 0, 1]), np.array([1.5, 4]), 3.0),
-    (np.tile(_COUNTS, 400), np.linspace(0.3, 2.5, 2800), np.arange(2800) % 3, np.array([2, 3.5, 1]), 4.5),
+    (_MORE, [1.2, 0.5, 2, 0.8, 0.6, 1], [0, 1, 1, 0, 0, 1], [1.5, 4], 3.0),
+    (np.tile(_COUNTS, 400), np.linspace(0.3, 2.5, 2800), np.arange(2800) % 3, [2, 3.5, 1], 4.5),
 )
 def frequency_log_likelihood(y: Any, area: Any, which: Any, alphas: Any, b: float) -> Answers:
     log_prob, alpha = stats.nbinom.logpmf, alphas[which]
     each = log_prob(y, alpha, 1 / (1 + b * area))
-    yield each.sum(), RIGHT
-    yield -each.sum(), f"{_SIGN} Only a minimiser wants −ℓ."
+    yield from _summed(each)
     yield log_prob(y, alpha, 1 / (1 + b)).sum(), "The area is missing. It multiplies each cell's burst size."
     yield log_prob(y, alpha * area, 1 / (1 + b)).sum(), "Under every hypothesis the area multiplies b, and not α."
     yield log_prob(y, b, 1 / (1 + alpha * area)).sum(), "That is 'size'. Here the groups differ in α, and share b."
-    yield np.log(np.exp(each).prod()), _LOGS
-    yield each, "Those are the cells' own terms. Add them up."
 
 
 @exercise(
     "9.2",
-    (np.array([8.0, 10, 9.5]), np.array([12.0, 17, 14])),
-    (np.array([30.0, 22, 41, 35]), np.array([20.0, 11, 16, 25])),
+    ([8.0, 10, 9.5], [12.0, 17, 14]),
+    ([30.0, 22, 41, 35], [20.0, 11, 16, 25]),
 )
 def fold_interval(before: Any, after: Any) -> Answers:
     k, logs = len(before), np.log([before, after])
@@ -308,7 +319,7 @@ def two_rate_log_likelihood(time: Any, unfinished: Any, shortest: float, tau1: f
     density, survival, seen = kinds.pdf(time[:, None]), kinds.sf(time[:, None]), kinds.sf(shortest)
     recorded = np.where(unfinished[:, None], survival, density)
     each = np.log(recorded @ shares / (seen @ shares))
-    yield each.sum(), RIGHT
+    yield from _summed(each)
     yield np.log(recorded @ shares).sum(), "Divide every pause's term by the chance of being recorded, S(shortest)."
     yield np.log(recorded / seen @ shares).sum(), "Mix the two kinds first, then divide by the mixture's S(shortest)."
     yield np.log(density @ shares / (seen @ shares)).sum(), "An unfinished pause contributes S(t), and not f(t)."
@@ -316,9 +327,6 @@ def two_rate_log_likelihood(time: Any, unfinished: Any, shortest: float, tau1: f
     yield each.sum() + unfinished.sum() * np.log(seen @ shares), "The unfinished pauses are divided by S(shortest) too."
     yield np.log(recorded @ shares).sum() - np.log(seen @ shares), "Subtract log S(shortest) once for every pause."
     yield np.log(recorded / seen).sum(axis=0) @ shares, "Mix each pause's two probabilities before you take the log."
-    yield -each.sum(), f"{_SIGN} Only a minimiser wants −ℓ."
-    yield np.log(np.exp(each).prod()), _LOGS
-    yield each, "Those are the pauses' own terms. Add them up."
 
 
 @exercise("10.2", (2.0, 3.0, 25.0, 0.4), (0.5, 1.0, 50.0, 0.7))
@@ -333,7 +341,7 @@ def recorded_share(shortest: float, tau1: float, tau2: float, w: float) -> Answe
     yield _normalised(seen * [w / tau1, (1 - w) / tau2])[0], "Being recorded has the chance S(shortest), and not f."
 
 
-@exercise("10.3", (np.array([90.0, 104, 90, 131, 97]), 90.0, 100.0, 15.0), (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0))
+@exercise("10.3", ([90.0, 104, 90, 131, 97], 90.0, 100.0, 15.0), (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0))
 def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -> Answers:
     model, above = stats.norm(mu, sigma), values[values > limit]
     exact, dim = model.logpdf(above).sum(), len(values) - len(above)
