@@ -27,6 +27,7 @@ COMMANDS = {
     "test": Command("test", "tests", ["-m", "pytest", "-n", "2", "--dist", "loadgroup"], takes_folder=True),
     "refresh": Command("lab", "tools", ["-m", "tools.refresh"]),
     "student": Command("lab", "tools", ["-m", "tools.student"]),
+    "homework": Command("lab", "tools", ["-m", "tools.homework"]),
     "site": Command("site", "tools", ["-m", "tools.website"]),
     "bench": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "speed.py")]),
     "growth": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "growth.py")]),

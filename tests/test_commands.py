@@ -58,6 +58,7 @@ def test_the_student_zip_stands_alone(typed, tmp_path):
         cells = read(edition / original.relative_to(ROOT)).cells
         assert not any(cell.get("outputs") or re.search(r"with solution|Solution \d", cell.source) for cell in cells)
     assert all(path.name.startswith("simulated") for path in edition.rglob("*.csv"))
+    assert [name for name in archive.namelist() if re.search("homework|week_|tools/", name)] == []
     script = (
         "import aiclab as al, aiclab.plot.markup as m; m.library(); al.datasets.clock_counts('simulated'); print(m)"
     )
@@ -66,6 +67,12 @@ def test_the_student_zip_stands_alone(typed, tmp_path):
 
     shutil.rmtree("class.2")
     assert "class.2.zip exists" in subprocess.run(line, env=os.environ, capture_output=True, text=True).stderr
+
+
+def test_homework_is_started_with_the_paths_as_typed(typed):
+    line = typed("homework", "my class.csv", "autumn")
+    assert line[1:] == ["-m", "tools.homework", "my class.csv", "autumn"]
+    assert os.environ["PYTHONPATH"] == str(ROOT)
 
 
 @pytest.mark.parametrize("listing", [None, "index.html"])

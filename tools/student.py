@@ -23,11 +23,23 @@ the first run. Unzip this folder, open a terminal in it, and type one command:
 It installs what the course needs inside this folder, and opens JupyterLab. Start with lesson 01. The same command
 brings you back to your saved work.
 
+If you are given a folder of homework, move it into `notebooks`, and it will appear in JupyterLab.
+
 With conda instead: `conda env create -f environment.yml`, `conda activate aiclab`, `jupyter lab notebooks`.
 
 The lessons download their measured tables on first use. Without a network they run on simulated stand-ins, under a
 banner: see [data/README.md](data/README.md).
 """
+
+
+def without_answers(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Drop a notebook's solution cells, and all its outputs."""
+    cells = notebook.cells
+    notebook.cells = [cell for cell in cells if "solution" not in cell.metadata.get("tags", [])]
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+    return notebook
 
 
 def write(folder: Path) -> None:
@@ -39,12 +51,7 @@ def write(folder: Path) -> None:
         shutil.copy(path, counterpart(path, folder))
     (folder / "README.md").write_text(_README, "utf-8")
     for path in NOTEBOOKS:
-        notebook = read(path)
-        notebook.cells = [cell for cell in notebook.cells if "solution" not in cell.metadata.get("tags", [])]
-        for cell in notebook.cells:
-            if cell.cell_type == "code":
-                cell.outputs, cell.execution_count = [], None
-        nbformat.write(notebook, counterpart(path, folder))
+        nbformat.write(without_answers(read(path)), counterpart(path, folder))
 
 
 if __name__ == "__main__":
