@@ -284,7 +284,7 @@ REFUSED = {
     "last name forgotten": ("id,y\na,3.5,ok\nb,4.5,redo\n", "line 2, .*'ok' has no name"),
     "last name forgotten, with tabs": ("t\ty\n0\t3.5\t7\n5\t4.5\t2\n", "line 2, .*'7' has no name"),
     "doubled tabs": ("x\ty\n1\t\t2\n3\t\t4\n", "line 2, .*'2' has no name"),
-    "a small table above a wider one": ("g,y\nwt,1\nko,2\n\nline,z,w\nwt,3,4\nko,5,6\n", "line 5, .*'w' has no name"),
+    "a small table above a wider one": ("g,y\nwt,1\nko,2\n\nline,z,w\nwt,3,4\nko,5,6\n", "line 2 above.*header=5"),
     "header in a comment": ("# x,y\n1,2\n3,4\n", "no header: line 2"),
     "nameless value": ("x,y\n1,2\n3,4,5\n", "line 3, .*'5' has no name.*Name the column"),
     "late nameless value": ("x,y\n" + "1,2\n" * 900 + "3,4,5\n", "line 902, .*'5' has no name"),

@@ -3,10 +3,8 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,126 +19,111 @@ CELL = r' *+((?:"[^"]*+")*+)([^{sep}\n]*+)[{sep}\n]'  # a quoted part, which may
 EVERY_DIGIT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
-@dataclass
 class Row:
-    """A row as it stands in the file. It is `tidy` if it is on one line, and pandas splits it as we do."""
+    """A row as it stands in the file.
 
-    line: int
-    start: int
-    text: str
-    sep: str
-    tidy: bool
+    Its `cells` have lost the quotes and spaces round them. The positions of those that are
+    `filled` run up to `reach`, and are divided into `numbers`, `words` and missing values.
+    """
 
-    @cached_property
-    def cells(self) -> list[str]:
-        """The cells, without the quotes and spaces round them."""
-        parts = re.findall(CELL.format(sep=self.sep), self.text)
-        return [(quoted[1:-1].replace('""', '"') + rest).strip() for quoted, rest in parts]
-
-    @cached_property
-    def filled(self) -> list[int]:
-        """The positions of the cells that are not empty."""
-        return [j for j, cell in enumerate(self.cells) if cell]
-
-    @cached_property
-    def numbers(self) -> set[int]:
-        """The positions of the cells that look like numbers."""
-        return {j for j in self.filled if NUMBER.fullmatch(self.cells[j])}
-
-    @cached_property
-    def words(self) -> set[int]:
-        """The positions of the cells that are neither numbers nor missing."""
-        return {j for j in self.filled if j not in self.numbers and self.cells[j] not in MISSING}
+    def __init__(self, line: int, text: str, sep: str) -> None:
+        self.line, self.text, self.sep = line, text, sep
+        parts = re.findall(CELL.format(sep=sep), text)
+        self.cells = [(quoted[1:-1].replace('""', '"') + rest).strip() for quoted, rest in parts]
+        self.filled = [j for j, cell in enumerate(self.cells) if cell]
+        self.reach = max(self.filled, default=-1)
+        self.numbers = {j for j in self.filled if NUMBER.fullmatch(self.cells[j])}
+        self.words = {j for j in self.filled if self.cells[j] not in MISSING} - self.numbers
 
 
-@dataclass
-class Source:
-    """A text whose every line ends in a line feed. A sheet has rows for lines, and lists its texts like 1.780."""
+class Source(NamedTuple):
+    """A text whose every line ends in a line feed. A sheet lists its texts like 1.780 as `unsure`."""
 
     text: str
     sep: str
     unit: str = "line"
-    unsure: frozenset[str] = frozenset()
+    unsure: Collection[str] = ()
 
-    def rows(self, start: int = 0, together: int = 1) -> Iterator[Row]:
-        """Yield all but empty rows and comments, from character `start` on. Tidy rows may come several `together`."""
-        sep, line = self.sep, 1 + self.text.count("\n", 0, start)
-        comment = rf' *(?:# .*|{COMMENT}[^{sep}\n]*+[ {sep}]*+|"# [^"\n]*+"[{sep}]++|```.*|"?sep=.*)\n'
+    def pieces(self, first: int, together: int) -> Iterator[tuple[int, str, str | None]]:
+        """Yield the line number and text of each row but comments, from line `first` on.
+
+        A row is tidy if it is on one line, and pandas splits it as we do. Such rows may come
+        several `together`, and the third item tells them from the rest.
+        """
+        sep, line = self.sep, 1
+        comment = rf'# .*|{COMMENT}[^{sep}\n]*+[ {sep}]*+|"# [^"\n]*+"[{sep}]++|```.*|"?sep=.*'
         begins_with_value = rf'(?=[ "{sep}+.-]*+(?!sep=)\w)'
-        quoted_cell = rf'(?<![^{sep}\n])"[^"\n]*+"'
-        tidy = rf'{begins_with_value}[^"\n]*+(?:{quoted_cell}[^"\n]*+)*+\n'
-        pattern = rf"{comment}|(?P<row>(?P<tidy>(?:{tidy}){{1,{together}}})|(?:{CELL.format(sep=sep)})+?(?<=\n))"
-        for match in re.compile(pattern).finditer(self.text, start):
-            row = Row(line, match.start(), match["row"] or "", sep, tidy=bool(match["tidy"]))
-            if row.tidy or row.filled:
-                yield row
+        tidy = rf'{begins_with_value}[^"\n]*+(?:(?<![^{sep}\n])"[^"\n]*+"[^"\n]*+)*+\n'
+        row = rf"(?P<tidy>(?:{tidy}){{1,{together}}})|(?:{CELL.format(sep=sep)})+?(?<=\n)"
+        skipped = rf"\A(?:.*\n){{{first - 1}}}| *(?:{comment})\n"
+        for match in re.finditer(rf"{skipped}|(?P<row>{row})", self.text):
+            if match["row"]:
+                yield line, match["row"], match["tidy"]
             line += match[0].count("\n")
 
-    def head(self, line: int = 1) -> list[Row]:
-        """Return enough rows, from a `line` on, to judge the layout by."""
-        rows: list[Row] = []
-        for row in self.rows():
-            if len(rows) == 500 or (len(rows) > 10 and row.start - rows[0].start > 50_000):
-                break
-            if row.line >= line:
+    def head(self, first: int) -> list[Row]:
+        """Return enough rows that are not empty, from line `first` on, to judge the layout by."""
+        rows, size = [], 0
+        for line, text, _ in self.pieces(first or 1, together=1):
+            if (row := Row(line, text, self.sep)).filled:
                 rows.append(row)
+                size += len(text) + 100
+            if len(rows) > 10 and size > 100_000:
+                break
         return rows
 
 
 def join_cells(cells: list[str], sep: str) -> str:
     """Return cells as a line. A carriage return stands for each line break in a cell."""
-    return sep.join('"' + cell.replace('"', '""').replace("\n", "\r") + '"' for cell in cells) + "\n"
+    quoted = ('"' + cell.replace('"', '""').replace("\n", "\r") + '"' for cell in cells)
+    return sep.join(quoted) + "\n"
 
 
 class Body:
-    """The rows from the `first` on, rewritten for pandas: one to a line, each with at least `width` cells."""
+    """The rows from line `first` on, for pandas: one to a line, under a header of full `width`."""
 
-    def __init__(self, source: Source, first: Row, width: int) -> None:
+    def __init__(self, source: Source, first: int, width: int) -> None:
         sep = self.sep = source.sep
-        texts, lines, counts, untidy = [], [], [], []
-        for row in source.rows(first.start, together=1000):
-            text = row.text if row.tidy else join_cells(row.cells, sep)
-            unquoted = "".join(text.split('"')[::2])
-            counts.append(np.array([line.count(sep) for line in unquoted.split("\n")[:-1]]) + 1)
-            lines.append(row.line + np.arange(len(counts[-1])))
-            texts.append(text.encode())
-            if not row.tidy:
+        texts, lines, untidy = [], [], []
+        for line, text, is_tidy in source.pieces(first, together=1000):
+            if not is_tidy:
+                if not (row := Row(line, text, sep)).filled:
+                    continue
                 untidy.append(row)
-        self.lines, widths = pd.Index(np.concatenate(lines), name=source.unit), np.concatenate(counts)
-        _check_untidy(untidy, len(widths))
-        self.width = max(width, widths.max())
-        if len(widths) * self.width > 10 * widths.sum() + 10_000_000:
-            raise ValueError(
-                f"{self.width:,} columns by {len(widths):,} rows are nearly all empty. Delete stray cells."
-            )
-        self.data = b"".join(texts)
-        if widths.min() < self.width:
-            pairs = zip(io.BytesIO(self.data), self.width - widths, strict=True)
-            self.data = b"".join(line[:-1] + sep.encode() * lacking + b"\n" for line, lacking in pairs)
+                text = join_cells(row.cells, sep)
+            unquoted = "".join(text.split('"')[::2]).split("\n")
+            width = max(width, *(one.count(sep) + 1 for one in unquoted))
+            lines.append(line + np.arange(len(unquoted) - 1))
+            texts.append(text.encode())
+        self.lines, self.width = pd.Index(np.concatenate(lines), name=source.unit), width
+        _check_untidy(untidy, len(self.lines))
+        self.data = b"".join([b"x", sep.encode() * (width - 1), b"\n", *texts])
+        if len(self.lines) * width > 10 * len(self.data) + 10_000_000:
+            raise ValueError(f"its {width:,} columns are nearly all empty. Delete stray cells.")
 
     def numbers(self, positions: list[int], mark: str | None) -> dict[int, np.ndarray]:
-        """Return those of the columns that hold plain numbers, with no decimal mark but `mark`, and nothing else."""
-        # pandas would take 007 for 7, and either mark for the decimal one. An x makes it leave such columns to us.
-        marks = {sign: "." if sign == mark else "x" for sign in ".," if sign != self.sep}
-        data = self.data.translate(bytes.maketrans("".join(marks).encode(), "".join(marks.values()).encode()))
+        """Return those of the columns that hold only plain numbers, with no mark but `mark`."""
+        # pandas would take 007 for 7, and either mark for the decimal one. An x leaves those to us.
+        signs = ".,".replace(self.sep, "")
+        marks = "".join("." if sign == mark else "x" for sign in signs)
+        data = self.data.translate(bytes.maketrans(signs.encode(), marks.encode()))
         data = re.sub(rf'0\d(?<![^{self.sep}\n" ]0\d)'.encode(), b"x", data)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            found = self._read(data, positions, na_values=MISSING, **EVERY_DIGIT)
-        floats = {j: column for j, column in found.items() if column.dtype == float}
-        exact = {j for j, column in floats.items() if np.fmax.reduce(abs(column)) < 2**53}  # none lost its last digits
-        return {j: column for j, column in found.items() if column.dtype == np.int64 or j in exact}
+            found = self.read(data, positions, na_values=MISSING, **EVERY_DIGIT)
+        return {j: column for j, column in found.items() if _is_exact(column)}
 
-    def texts(self, positions: list[int]) -> dict[int, np.ndarray]:
-        """Return the cells of some columns as they were typed."""
-        return self._read(self.data, positions, dtype=object)
-
-    def _read(self, data: bytes, positions: list[int], **options: Any) -> dict[int, np.ndarray]:
+    def read(self, data: bytes, positions: list[int], **options: Any) -> dict[int, np.ndarray]:
         """Return some columns of the `data`, by position."""
-        if not positions:
-            return {}
-        options.update(sep=self.sep, lineterminator="\n", skip_blank_lines=False, keep_default_na=False)
-        table = pd.read_csv(io.BytesIO(data), header=None, usecols=positions, **options)
-        return {j: column.to_numpy() for j, column in table.items()}
+        options.update(lineterminator="\n", skip_blank_lines=False, keep_default_na=False)
+        table = pd.read_csv(io.BytesIO(data), sep=self.sep, usecols=positions, **options)
+        return dict(zip(positions, (column.to_numpy() for _, column in table.items()), strict=True))
+
+
+def _is_exact(column: np.ndarray) -> bool:
+    """Tell whether a column holds numbers, none of which has lost its last digits."""
+    return column.dtype == np.int64 or (
+        column.dtype == float and np.fmax.reduce(abs(column)) < 2**53
+    )
 
 
 def _check_untidy(rows: list[Row], total: int) -> None:
@@ -153,4 +136,6 @@ def _check_untidy(rows: list[Row], total: int) -> None:
         )
     for row in rows:
         if sum(0 < len(row.cells) - 1 <= line.count(row.sep) for line in row.text.split("\n")) > 1:
-            raise ValueError(f"line {row.line} has a quote that runs on over other rows. Delete or close it.")
+            raise ValueError(
+                f"line {row.line} has a quote that runs on over other rows. Delete or close it."
+            )

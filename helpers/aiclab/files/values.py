@@ -1,23 +1,27 @@
 """Decide what a column's cells mean, and refuse those that could mean two things."""
 
-import operator
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 # Anything meant as a number, whichever marks it uses. `Column.as_numbers` decides what it is worth.
-NUMBER = re.compile(r"[-+−]?(\.?\d++([.,]\d++|[ '’\xa0\u202f]\d{3})*+\.?(e[-+]?\d+)?|inf|infinity)", re.I)
+NUMBER = re.compile(
+    r"[-+−]?(\.?\d++([.,]\d++|[ '’\xa0\u202f]\d{3})*+\.?(e[-+]?\d+)?|inf|infinity)", re.I
+)
 MISSING = {"", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"}
-PADDED = re.compile(r"0\d+")
+PADDED = re.compile(r"0\d[\d.,]*")
 TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-FRACTION = re.compile(r"[-+−]?[\d '’\xa0\u202f]*([.,])\d+(e[-+]?\d+)?", re.I)
-LOOKALIKES = str.maketrans("\xa0\u202f\u03bc", "  \xb5", "\u200b\ufeff")  # spaces, the two µ, and signs of no width
-TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+FRACTION = re.compile(r"(?!0\d)[-+−]?[\d '’\xa0\u202f]*([.,])\d+(e[-+]?\d+)?", re.I)
+LOOKALIKES = str.maketrans(
+    "\xa0\u202f\u03bc", "  \xb5", "\u200b\ufeff"
+)  # spaces, the two µ, and signs of no width
+JOINED = re.compile(rf"(?i)(.*?) ?([ ,;\t|]) ?{NUMBER.pattern}")  # a label, a separator, a number
+TRUTH = {"TRUE", "True", "true", "FALSE", "False", "false"}
 
 
 class Column:
@@ -29,18 +33,18 @@ class Column:
     def __init__(self, name: str, values: np.ndarray, lines: pd.Index, is_text: bool) -> None:
         self.name, self.lines, self.is_text = name, lines, is_text
         self.plain = None if values.dtype == object else values
-        self.codes, cells = pd.factorize(values if self.plain is None else values[:0])  # each cell is judged once
-        self.cells = [cell.strip().replace("\r", "\n") for cell in cells.tolist()]
-        if self.cells != cells.tolist():  # some may now be equal
-            merged, cells = pd.factorize(np.array(self.cells, object))
-            self.codes, self.cells = merged[self.codes], cells.tolist()
+        codes, cells = pd.factorize(values if self.plain is None else values[:0])  # judge each once
+        stripped = [cell.strip().replace("\r", "\n") for cell in cells]
+        merged, cells = pd.factorize(np.array(stripped, object))
+        self.codes, self.cells = merged[codes], cells.tolist()
         self.words = set(filterfalse(NUMBER.fullmatch, self.cells)) - MISSING
-        wordy = self.words and 2 * self.map(self.words.__contains__).sum() > (~self.map(MISSING.__contains__)).sum()
-        self.numeric = not (is_text or wordy or any(map(PADDED.fullmatch, self.cells)))
+        is_wordy = 2 * self.among(self.words).sum() > (~self.among(MISSING)).sum()
+        self.numeric = not (is_text or is_wordy or any(map(PADDED.fullmatch, self.cells)))
+        self.blank = self.among({""}) if self.plain is None else np.isnan(values)
 
-    def blank(self) -> np.ndarray:
-        """Tell which rows have nothing in this column."""
-        return self.map(operator.not_) if self.plain is None else np.isnan(self.plain)
+    def among(self, cells: Collection[str]) -> np.ndarray:
+        """Tell which rows hold one of these cells."""
+        return self.map(cells.__contains__, bool)
 
     def map(self, function: Callable[[str], Any], dtype: type | None = None) -> np.ndarray:
         """Return a function's value for the cell in each row."""
@@ -49,76 +53,82 @@ class Column:
     def refuse(self, cells: Iterable[str], problem: str) -> None:
         """Raise if there are any `cells`, saying where the first one stands."""
         for cell in cells:
-            line = self.lines[self.map(cell.__eq__).argmax()]
-            raise ValueError(f"{self.lines.name} {line}, column {self.name!r}: {cell[:60]!r} {problem}")
+            line = self.lines[self.among({cell}).argmax()]
+            raise ValueError(
+                f"{self.lines.name} {line}, column {self.name!r}: {cell[:60]!r} {problem}"
+            )
 
     def as_text(self) -> np.ndarray:
         """Return the cells as typed, and NaN for empty ones. A column of TRUE and FALSE gives Booleans."""
-        joined = "\0".join(self.cells)
-        looks = re.sub("  +", " ", unicodedata.normalize("NFC", joined).translate(LOOKALIKES))
-        if looks != joined:
-            seen: dict[str, str] = {}
-            pairs = zip(self.cells, looks.split("\0"), strict=True)
-            twins = (cell for cell, look in pairs if seen.setdefault(look, cell) != cell)
-            self.refuse(
-                twins, "looks like a label above, but has another kind of space, accent or µ. Copy one to both."
-            )
-        logical = not self.is_text and all(cell in TRUTH or cell in MISSING for cell in self.cells)
-        return self.map(lambda cell: TRUTH.get(cell, np.nan) if logical else cell or np.nan, object)
+        looks = unicodedata.normalize("NFC", "\0".join(self.cells)).translate(LOOKALIKES)
+        twins = pd.Index(re.sub("  +", " ", looks).split("\0")).duplicated()
+        self.refuse(
+            compress(self.cells, twins),
+            "looks like a label above, but has another kind of space, accent or µ. Copy one to both.",
+        )
+        if self.is_text or set(self.cells) - TRUTH - MISSING:
+            return self.map(lambda cell: cell or np.nan, object)
+        return self.map(lambda cell: cell[0] in "Tt" if cell in TRUTH else np.nan, object)
 
     def as_numbers(self, mark: str, grouped: bool) -> np.ndarray:
-        """Return the numbers, and NaN for any other cell. The other mark may group thousands if `grouped`."""
+        """Return the numbers, and NaN for other cells. If `grouped`, the other mark is for thousands."""
         if self.plain is not None:
             return self.plain
         spacers = " '’\xa0\u202f" + (",.".replace(mark, "") if grouped else "")
         digits = rf"(\d++|[1-9]\d{{0,2}}([{spacers}]\d{{3}})+)"
-        valid = re.compile(rf"[-+−]?(({digits}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
-        plain = "\n".join(cell if valid.fullmatch(cell) else "nan" for cell in self.cells) + "\n"
+        decimal = rf"({digits}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?"
+        valid = re.compile(rf"(?i)[-+−]?({decimal}|inf(inity)?)")
+        self.unread = set(filterfalse(valid.fullmatch, self.cells))
+        plain = "".join("nan\n" if cell in self.unread else f"{cell}\n" for cell in self.cells)
         plain = plain.translate(str.maketrans(mark + "−", ".-", spacers))
         kind = int if re.fullmatch(r"(?:[-+]?\d{1,300}\n)*+", plain) else float
         return pd.Series(list(map(kind, plain.split()))).to_numpy()[self.codes]
 
-    def check_numbers(self, numbers: np.ndarray, known: bool, unsure: Collection[str]) -> None:
-        """Raise at a cell that gave none of the `numbers`, is `unsure`, or is like 1.780 with no `known` mark."""
-        if self.plain is not None:
-            return
-        unread = [self.cells[k] for k in pd.unique(self.codes[pd.isna(numbers)]) if self.cells[k] not in MISSING]
+    def check_numbers(self, known: str | None, unsure: Collection[str], advice: str) -> None:
+        """Raise at a cell that gave no number, is `unsure`, or is like 1.780 with no `known` mark."""
         self.refuse(
-            (cell for cell in unread if cell in self.words),
-            "is not a number, but stands among numbers. Correct a slip, and delete a row that is not data, such as "
-            "units or a summary. Empty the cell only if nothing was measured: a value past a limit is censored, not "
-            f"missing. If the column holds labels, set text=[{self.name!r}]. If this {self.lines.name} holds the "
-            "names of the columns, set header= to its number.",
+            (cell for cell in self.cells if cell in self.words),
+            "is not a number, but stands among numbers. Type the number that it stands for, such as "
+            "0 for a vehicle's dose, or delete a row that is not data. Empty the cell only if nothing "
+            "was measured: a value past a limit is censored, not missing. If the column holds labels, "
+            f"and is not to be fitted, set text=[{self.name!r}]. {advice}",
         )
-        if not known and any(cell.lstrip("-+−").isdigit() for cell in self.cells):  # as 950 would be among thousands
+        if not known and any(cell.lstrip("-+−").isdigit() for cell in self.cells):  # 950 by 1.780
             unsure = set(filter(TWO_WAYS.fullmatch, self.cells))
         self.refuse(
-            unread + [cell for cell in self.cells if cell in unsure],
-            "leaves the decimal mark in doubt. If the file uses both marks for decimals, retype the odd values. If "
-            "not, name its decimal mark, as decimal='.' or decimal=','; the other is then a thousands mark.",
+            (
+                cell
+                for cell in self.cells
+                if cell in unsure or cell in self.unread and cell not in MISSING
+            ),
+            "leaves the decimal mark in doubt. If the file uses both marks for decimals, retype the "
+            "odd values. If not, name its decimal mark, as decimal='.' or decimal=','; the other is "
+            "then a thousands mark.",
         )
 
 
-def check_split(columns: list[Column]) -> None:
-    """Raise at a line that holds a label and a number in one cell, because it lacks the file's separator."""
-    first, *others = columns
-    if first.is_text or not first.words:
-        return
-    joined = re.compile(rf"(.*?) ?([ ,;\t|]) ?{NUMBER.pattern}", re.I).fullmatch
-    remedy = f"Separate them with commas, semicolons or tabs throughout, or set text=[{first.name!r}] for a label."
-    if not others:
-        if re.search("[ ,;\t|]", first.name) and not first.numeric and first.map(joined, bool).mean() >= 0.5:
-            first.refuse(filter(joined, first.cells), f"looks like several columns. {remedy}")
-        return
-    alone = np.arange(len(first.lines))
+def check_split(first: Column, *others: Column) -> None:
+    """Raise at a line that holds a label and a number in one cell, for lack of a separator."""
+    alone = np.full(len(first.lines), bool(others or re.search("[ ,;\t|]", first.name)))
     for column in others:
-        alone = alone[column.blank()[alone]] if len(alone) else alone
-    if len(alone):
-        usual = {shape(first.cells[k]) for k in pd.unique(np.delete(first.codes, alone))}
-        cells = (first.cells[k] for k in pd.unique(first.codes[alone]))
-        matches = (joined(cell) for cell in cells if cell in first.words or not first.numeric)  # 0,5 is one number
-        slips = (m[0] for m in matches if m and shape(m[0]) not in usual and (m[2] != " " or shape(m[1]) in usual))
-        first.refuse(slips, f"looks like several columns. {remedy}")
+        alone &= column.blank
+    if first.is_text or not (first.words and alone.any()):
+        return
+    cells = first.map(str, object)
+    usual = set(map(shape, set(cells[~alone])))
+    for cell in filter(first.words.__contains__ if first.numeric else None, cells[alone]):
+        parts = JOINED.fullmatch(cell)
+        # "mouse 2" is a label, unless "mouse" is one too, or the header is all in one cell.
+        if (
+            parts
+            and shape(cell) not in usual
+            and (parts[2] != " " or shape(parts[1]) in usual or not others)
+        ):
+            first.refuse(
+                [cell],
+                "looks like several columns. Separate them with commas, semicolons or tabs "
+                f"throughout, or set text=[{first.name!r}] for a label.",
+            )
 
 
 def shape(label: str) -> str:
@@ -126,7 +136,7 @@ def shape(label: str) -> str:
     return re.sub(r"\d++(?!%)", "0", label)
 
 
-def shown_mark(columns: Iterable[Column]) -> str | None:
-    """Return the decimal mark of the first number that shows one. Numbers like 1.780 show nothing."""
-    fractions = (FRACTION.fullmatch(cell) for column in columns if column.numeric for cell in column.cells)
-    return next((found[1] for found in fractions if found and not TWO_WAYS.fullmatch(found[0])), None)
+def shown_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of the first number that shows one. One like 1.780 shows nothing."""
+    fractions = map(FRACTION.fullmatch, filterfalse(TWO_WAYS.fullmatch, cells))
+    return next((found[1] for found in fractions if found), None)

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, time
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +33,26 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
         if sum(part.file_size for part in zipfile.ZipFile(packed).infolist()) > MAX_UNPACKED_BYTES:
             raise _Refusal(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV.")
         # openpyxl shows either formulas or their stored values, so the workbook is opened both ways.
-        formulas, stored = (load_workbook(packed, read_only=True, data_only=values) for values in (False, True))
-        used = [page.title for page in formulas if any(c.value is not None for row in _rows(page) for c in row)]
+        formulas, stored = (
+            load_workbook(packed, read_only=True, data_only=values) for values in (False, True)
+        )
+        used = [
+            page.title
+            for page in formulas
+            if any(c.value is not None for row in _rows(page) for c in row)
+        ]
         if sheet not in formulas.sheetnames and (sheet is not None or len(used) > 1):
-            raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to the name of one, in quotes.")
+            raise _Refusal(
+                f"the sheets that hold cells are {used}. Set sheet= to the name of one, in quotes."
+            )
         name = sheet or [*used, *formulas.sheetnames][0]
         return _as_text(formulas[name], stored[name], decimal)
     except (_Refusal, MemoryError):
         raise
     except Exception as error:  # damage surfaces as a zip, XML, key, type or value error
-        raise ValueError("this is not a readable workbook. Save it again as .xlsx, with no password.") from error
+        raise ValueError(
+            "this is not a readable workbook. Save it again as .xlsx, with no password."
+        ) from error
 
 
 def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
@@ -50,7 +61,9 @@ def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
     cells = 0
     for row in page.iter_rows():
         if (cells := cells + len(row) + 1) > MAX_CELLS:
-            raise _Refusal(f"sheet {page.title!r} spans more than {MAX_CELLS:,} cells. Save it as CSV.")
+            raise _Refusal(
+                f"sheet {page.title!r} spans more than {MAX_CELLS:,} cells. Save it as CSV."
+            )
         yield row
 
 
@@ -62,18 +75,24 @@ def _as_text(formulas: Any, stored: Any, decimal: str | None) -> Source:
         for cell, result in zip(row, results, strict=True):
             if cell.data_type == "f" and result.value is None and result.data_type != "str":
                 remedy = "Open the workbook in a spreadsheet and save it again."
-                raise _Refusal(f"cell {cell.coordinate} holds a formula with no stored value. {remedy}")
+                raise _Refusal(
+                    f"cell {cell.coordinate} holds a formula with no stored value. {remedy}"
+                )
             text = "" if result.value is None else str(result.value).strip()
             if isinstance(result.value, str) and not decimal and TWO_WAYS.fullmatch(text):
                 unsure.add(text)
-            cells.append(text.replace(".", decimal or ".") if isinstance(result.value, float) else text)
+            cells.append(
+                text.replace(".", decimal or ".") if isinstance(result.value, float) else text
+            )
         filled = [cell for cell in cells if cell]
         is_comment = len(filled) == 1 and re.match(COMMENT, filled[0])
         lines.append(join_cells([] if is_comment else cells, "\t"))
-    return Source("".join(lines), "\t", "row", frozenset(unsure))
+    return Source("".join(lines), "\t", "row", unsure)
 
 
-def save_table(table: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series], path: str | Path) -> Path:
+def save_table(
+    table: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series], path: str | Path
+) -> Path:
     """Write a table, or several, to a new .xlsx file. Text stays text, and no file is ever overwritten.
 
     Parameters
@@ -101,24 +120,32 @@ def save_table(table: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.
         raise ValueError(f"save_table writes only .xlsx files. Use a name like '{path.stem}.xlsx'.")
     book = Workbook()
     book.remove(book.active)
-    for name, sheet in table.items() if isinstance(table, Mapping) and table else [("Sheet", table)]:
+    for name, sheet in (
+        table.items() if isinstance(table, Mapping) and table else [("Sheet", table)]
+    ):
         if not isinstance(sheet, pd.DataFrame | pd.Series):
-            raise ValueError(f"save_table takes a DataFrame, a Series or a dict of them, not {sheet!r:.60}.")
+            raise ValueError(
+                f"save_table takes a DataFrame, a Series or a dict of them, not {sheet!r:.60}."
+            )
         taken = str(name).lower() in map(str.lower, book.sheetnames)
         if taken or not re.fullmatch(r"(?!')[^][:*?/\\\x00-\x1f]{1,31}(?<!')", str(name)):
-            raise ValueError(f"No sheet can be called {name!r}. Use 1 to 31 characters, no []:*?/\\', no name twice.")
+            raise ValueError(
+                f"No sheet can be called {name!r}. Use 1 to 31 characters, no []:*?/\\', no name twice."
+            )
         _fill(book.create_sheet(str(name)), sheet)
     packed = io.BytesIO()
     book.save(packed)
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    target, copy = path, 1
-    while True:
-        with suppress(FileExistsError), target.open("xb") as file:  # claims the name, or fails if it is taken
+    for copy in count(1):
+        target = path if copy == 1 else path.with_stem(f"{path.stem}-{copy}")
+        with (
+            suppress(FileExistsError),
+            target.open("xb") as file,
+        ):  # claims the name, or fails if it is taken
             file.write(packed.getvalue())
-            return target
-        copy += 1
-        target = path.with_stem(f"{path.stem}-{copy}")
+            break
+    return target
 
 
 def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
@@ -127,10 +154,15 @@ def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
         table = table.to_frame("value" if table.name is None else table.name)
     plain = table.index.names == [None] and table.index.equals(pd.RangeIndex(len(table)))
     index = [] if plain else [table.index.get_level_values(i) for i in range(table.index.nlevels)]
-    headers = [[None] * len(index) + list(table.columns.get_level_values(i)) for i in range(table.columns.nlevels)]
+    headers = [
+        [None] * len(index) + list(table.columns.get_level_values(i))
+        for i in range(table.columns.nlevels)
+    ]
     headers[-1][: len(index)] = [level.name for level in index]
     if len(headers) + len(table) > 1_048_576 or len(headers[0]) > 16_384:
-        raise ValueError("A sheet holds 1,048,576 rows and 16,384 columns. Use table.to_csv() instead.")
+        raise ValueError(
+            "A sheet holds 1,048,576 rows and 16,384 columns. Use table.to_csv() instead."
+        )
     body = zip(*index, *(column for _, column in table.items()), strict=True)
     for i, row in enumerate([*headers, *body], 1):
         for j, value in enumerate(row, 1):
@@ -145,12 +177,19 @@ def _store(cell: Any, value: Any) -> None:
         return
     if isinstance(value, np.number | np.bool_):
         value = value.item()
-    number = isinstance(value, int) and abs(value) < 10**15 or isinstance(value, float) and np.isfinite(value)
+    number = (
+        isinstance(value, int)
+        and abs(value) < 10**15
+        or isinstance(value, float)
+        and np.isfinite(value)
+    )
     if number or (isinstance(value, date | time) and getattr(value, "tzinfo", None) is None):
         cell.value = value
         return
     text = str(value)
-    if len(text) > 32_767 or re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text):
+    if len(text) > 32_767 or re.search(
+        r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text
+    ):
         raise ValueError(
             f"Cell {cell.coordinate} can't hold {text[:60]!r}: a sheet takes no control characters, and at "
             "most 32,767 characters a cell. Change the text, or use table.to_csv()."

@@ -1,6 +1,10 @@
 """The models that each worksheet tries unless it is given others."""
 
+from collections.abc import Collection, Mapping
+from functools import partial
+
 import numpy as np
+from scipy.special import expit
 
 from ..core.model import Model
 from ..models.counts import NegativeBinomial, Poisson
@@ -59,7 +63,7 @@ def decay(x: Array, amplitude: float, half_life: float, plateau: float) -> Array
 
 def _dose(x: Array) -> Array:
     if np.min(x) < 0:
-        raise ValueError("This curve needs x of zero or more. If x is the log of a dose, give the dose itself.")
+        raise ValueError("This curve needs x of zero or more. For logs of doses, set log_x=True.")
     return x
 
 
@@ -70,6 +74,48 @@ def curve_models(noise: str | Model = "constant") -> dict[str, Model]:
         "flat": Regression(flat, noise=noise),
         "line": Regression(line, noise=noise),
         "Michaelis-Menten saturation": Regression(saturation, bounds={"K": positive}, noise=noise),
-        "Hill dose-response": Regression(dose_response, bounds={"ec50": positive, "hill": positive}, noise=noise),
-        "exponential decay": Regression(decay, bounds={"amplitude": positive, "half_life": positive}, noise=noise),
+        "Hill dose-response": Regression(
+            dose_response, bounds={"ec50": positive, "hill": positive}, noise=noise
+        ),
+        "exponential decay": Regression(
+            decay, bounds={"amplitude": positive, "half_life": positive}, noise=noise
+        ),
+    }
+
+
+def logistic(x: Array, ec50: float, slope: float) -> Array:
+    return expit(slope * (x - ec50))
+
+
+def all_or_none(x: Array, ec50: float, hill: float) -> Array:
+    return dose_response(x, 0, 1, ec50, hill)
+
+
+def adapted(models: Mapping[str, Model], roles: Collection[str]) -> Mapping[str, Model]:
+    """With trials or error bars, models that use them in place of the standard ones."""
+    if "trials" in roles:
+        suited = _fraction_models("x" in roles)
+    elif "error" in roles:
+        suited = curve_models("known")
+    else:
+        return models
+    standard = count_models() | measurement_models() | curve_models()
+    own = {name: model for name, model in models.items() if name not in standard}
+    return models if len(own) == len(models) else suited | own
+
+
+def _fraction_models(has_x: bool) -> dict[str, Model]:
+    """Models of so many out of n. Each curve is the probability."""
+    from ..models.binomial import Binomial
+
+    noise, share, positive = Binomial(), (0, 1), (0, None)
+    if not has_x:
+        return {"Binomial": noise, "two Binomials": Mixture(noise, 2)}
+    curve = partial(Regression, noise=noise)
+    limits = {"baseline": share, "plateau": share, "ec50": positive, "hill": positive}
+    return {
+        "flat": curve(flat, bounds={"level": share}),
+        "logistic": curve(logistic),
+        "Hill between 0 and 1": curve(all_or_none, bounds={"ec50": positive}),
+        "Hill dose-response": curve(dose_response, bounds=limits),
     }

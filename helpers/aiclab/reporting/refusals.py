@@ -1,79 +1,133 @@
 """Tables that could be fitted, but whose report would mislead."""
 
+import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.model import Model, check_model
-from ..models.regression import Regression
+from ..models.distribution import Distribution
+from .sheets import Given, places
+
+# How people name the columns that a setting is for.
+_TRIALS = r"(?i)total|trials|tested|out of|^n$"
+_ERROR = r"(?i)(?<![a-z])(s\.?d|s\.?e\.?m?|std|st\w*\.? ?dev\w*|err(or)?)(?![a-z])"
+_EVENT = r"(?i)event|status|dead|died|death|finish|complete"
+_LOG = r"(?i)(?<![a-z])log"
 
 
-def places(index: pd.Index) -> str:
-    more = f" and {len(index) - 10} more" if len(index) > 10 else ""
-    return f"{index.name} {', '.join(map(str, index[:10]))}{more}"
-
-
-def refuse_two_spellings(labels: pd.Series) -> None:
-    for _, spellings in labels.groupby(labels.str.casefold().str.replace(" ", "")):
-        if spellings.nunique() > 1:
+def ask_for_settings(given: Given, others: pd.DataFrame, asked: dict[str, Any]) -> None:
+    """Stop if the readings, or the `others` beside them, plainly need a setting that is unsaid."""
+    y, x, censored = given["y"], given.get("x"), given.get("censored")
+    if x is not None and asked["log_x"] is None:
+        if re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7):
             raise ValueError(
-                f"column {labels.name!r} holds {list(spellings.unique())}. If they mean the same, spell them alike. If "
-                "not, give them names that differ by more than capitals or spaces."
+                f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; for "
+                "another base, type the doses themselves. To fit them as they are, set log_x=False."
+            )
+    if x is not None and asked["error"] is None:
+        for name in others.filter(regex=_ERROR):
+            raise ValueError(
+                f"{name!r} seems to hold error bars. If each is the uncertainty of its row's value, "
+                f"as a mean's SEM is, set error={name!r}. To fit the scatter instead, set error=False."
+            )
+    if asked["trials"] is None:
+        for n in [
+            given.get("exposure", 0 * y),
+            *(n for _, n in others.filter(regex=_TRIALS).items()),
+        ]:
+            if ((y % 1 == 0) & (n % 1 == 0) & (y <= n)).all() and y.sum() > n.sum() / 10:
+                raise ValueError(
+                    f"it never exceeds {n.name!r}. If it counts so many out of that number, as the living "
+                    f"among those laid, set trials={n.name!r} and no exposure. If not, set trials=False."
+                )
+    if asked["event"] is None and censored is None:
+        for name in others.loc[:, others.isin([0, 1]).all()].filter(regex=f"{_EVENT}|censor"):
+            raise ValueError(
+                f"{name!r} seems to say which ends were seen. If 1 means that the end was seen, set "
+                f"event={name!r}. If 1 means that the true value is larger, set censored={name!r}. "
+                "If neither, set event=False."
+            )
+    elif asked["event"] is None:  # recordings end at few times, and events happen at many
+        if y[censored == 1].nunique() > y[censored == 0].nunique() or re.search(
+            _EVENT, censored.name
+        ):
+            raise ValueError(
+                f"{censored.name!r} seems to hold 1 where the end was seen, but censored= takes 1 to mean "
+                f"that it was not. If so, set event={censored.name!r} and censored=None. If 1 does mean "
+                "that the true value is larger, set event=False."
             )
 
 
 def _has_levels(values: pd.Series) -> bool:
-    """Whether values look chosen: all are repeated, and either equally often or very unevenly spaced."""
+    """Whether values look chosen: all are repeated, and equally often or very unevenly spaced."""
     times = values.value_counts().sort_index()
     if len(times) < 5 or times.min() < 2:
         return False
     gaps = np.diff(times.index)
-    return bool(times.nunique() == 1 or np.median(gaps) >= 3 * gaps.min())
+    return times.nunique() == 1 or np.median(gaps) >= 3 * gaps.min()
 
 
 def _is_series(values: pd.Series) -> bool:
     """Whether values look like doses or times. Row numbers do not."""
     steps = np.diff(values.dropna())
-    return _has_levels(values) or (len(steps) >= 4 and (steps.min() > 0 or steps.max() < 0) and (steps != 1).any())
+    is_sorted = len(steps) >= 4 and (steps.min() > 0 or steps.max() < 0)
+    return _has_levels(values) or (is_sorted and (steps != 1).any())
 
 
-def refuse_a_curve(y: pd.Series, table: pd.DataFrame) -> None:
-    """Doses, and the responses to them, are no sample of one distribution, though some mixture would always win."""
-    if y.dtype.kind not in "iuf":
-        return
-    remedy = "For a response to a dose or time, use the curves worksheet. If these are repeated observations of one "
-    remedy += "thing, add observed=True to the settings."
+def refuse_a_curve(y: pd.Series, others: pd.DataFrame) -> None:
+    """Doses and responses are no sample of one distribution, though some mixture would always win."""
+    remedy = (
+        "For a response to a dose or time, use the curves worksheet. If these are repeated "
+        "observations of one thing, set observed=True."
+    )
     if _has_levels(y):
-        raise ValueError(f"it repeats {y.nunique()} values, as if they were set and not observed. {remedy}")
-    for name, other in table.drop(columns=y.name).select_dtypes("number").reindex(y.index).items():
-        is_paired = (_is_series(y) or _is_series(other)) and min(y.nunique(), other.nunique()) > 4
+        raise ValueError(
+            f"it repeats {y.nunique()} values, as if they were set and not observed. {remedy}"
+        )
+    for name, other in others.items():
+        is_paired = min(y.nunique(), other.nunique()) > 4 and (_is_series(y) or _is_series(other))
         if is_paired and abs(y.rank().corr(other.rank())) > 0.8:
             raise ValueError(f"it rises or falls in step with {name!r}. {remedy}")
 
 
-def refuse_unsuited(models: Mapping[str, Model], y: pd.Series, x: pd.Series | None, group: pd.Series | None) -> None:
-    """Refuse data that would leave the sensible models unfitted, and so hand the verdict to a senseless one."""
-    counted = [check_model(model).discrete for model in models.values()]
-    if all(counted) and (fractional := y % 1 > 0).any():
+def refuse_unsuited(models: Mapping[str, Model], given: Given, observed: bool) -> None:
+    """Refuse data that would leave the sensible models unfitted, and so favour a senseless one."""
+    y, x, tried = given["y"], given.get("x"), models.values()
+    counted = [check_model(model).discrete for model in tried]
+    if all(counted) and (y % 1).any():
         raise ValueError(
-            f"counts are whole numbers, but it holds fractions at {places(y.index[fractional])}. Use the "
-            "measurements or the curves worksheet; or if these are normalised counts, give the raw ones."
+            f"counts are whole numbers, but it holds fractions at {places(y.index[y % 1 > 0])}. Use the "
+            "measurements or the curves worksheet; or if these are normalised, give the raw counts."
         )
-    is_proportional = any(isinstance(one, Regression) and one.noise == "proportional" for one in models.values())
-    if is_proportional and y.min() <= 0 <= y.max():
+    if (
+        any(getattr(one, "noise", "") == "proportional" for one in tried)
+        and y.min() <= 0 <= y.max()
+    ):
         raise ValueError(
-            f"proportional noise does not suit readings that reach 0, as at {places(y.index[y <= 0])}. Use constant "
-            "noise; or if these are blanks, leave all the blanks out of a copy of the file."
+            f"proportional noise does not suit readings that reach 0, as at {places(y.index[y <= 0])}. "
+            "Use constant noise; or if these are blanks, leave all the blanks out of a copy of the file."
         )
-    for label, own in [(y.name, y)] if group is None else y.groupby(group):
+    has_skewed = any(isinstance(model, Distribution) and not model.discrete for model in tried)
+    if has_skewed and y.min() + given.get("resolution", 0) / 2 == 0 and not observed:
+        raise ValueError(
+            f"it is 0 at {places(y.index[y <= 0])} and positive elsewhere, so no skewed model can fit. "
+            "If 0 means too small to measure, type the smallest value that could have been measured in "
+            "its place, add a column with -1 in that row and 0 in the others, and name it with "
+            "censored=. If nothing was measured, empty the cell. If it is truly 0, set observed=True."
+        )
+    for label, own in y.groupby(given.get("group", lambda _: y.name)):
         if x is not None and (len(own) < 4 or x[own.index].nunique() < 3):
             raise ValueError(
-                f"{label!r} has {len(own)} row(s) at {x[own.index].nunique()} value(s) of x, and a curve takes at "
-                "least 4 rows at 3 values. Label a blank or a vehicle with the condition that it belongs to."
+                f"{label!r} has {len(own)} row(s) at {x[own.index].nunique()} value(s) of x, and a curve "
+                "takes at least 4 rows at 3 values. Label a blank or a vehicle with the condition that "
+                "it belongs to."
             )
-        if not any(counted) and own.nunique() == 1:
+        if not any(counted) and own.nunique() == 1 and "censored" not in given:
             raise ValueError(
-                f"the only value for {label!r} is {own.iloc[0]:g}, so it has no scatter to fit. Give the readings as "
-                "they were before any normalising or rounding, or leave these rows out of a copy of the file."
+                f"the only value for {label!r} is {own.iloc[0]:g}, so it has no scatter to fit. Give the "
+                "readings as they were before any normalising or rounding, or leave these rows out of a "
+                "copy of the file."
             )

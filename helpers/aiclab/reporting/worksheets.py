@@ -1,143 +1,166 @@
 """From a file to a report."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.model import Model
-from ..files import read_table
+from ..files.reading import Table, listed
 from ..fitting import fit
 from ..models.groups import ByGroup
+from ..replicates import noise
 from .analysis import Analysis, analyse, attempt
-from .conditions import noise
+from .defaults import adapted
 from .document import Report
-from .refusals import places, refuse_a_curve, refuse_two_spellings, refuse_unsuited
+from .grids import on_grid
+from .messages import plain_refusals
+from .refusals import ask_for_settings, refuse_a_curve, refuse_unsuited
+from .sheets import TEXTS, Given, readings
 
-MIN_ROWS, MAX_CONDITIONS = 6, 12
+ROLES = "x", "exposure", "trials", "error", "censored", "event", "condition", "replicate"
+CHOICES = "control", "paired", "reported", "truncated", "resolution", "rounded", "log_x", "observed"
 _FEW = 10  # if a condition has fewer rows than this, or only one value, all share one size of noise
 
 
+@plain_refusals()
 def worksheet(
-    models: Mapping[str, Model],
-    file: str | Path,
-    columns: str | Sequence[str],
-    *,
-    x: str | None = None,
-    condition: str | None = None,
-    control: str | None = None,
-    replicate: str | None = None,
-    exposure: str | None = None,
-    censored: str | None = None,
-    truncated: tuple[float | None, float | None] | None = None,
-    observed: bool = False,
-    **options: Any,
+    models: Mapping[str, Model], file: str | Path, columns: str | Sequence[str], **settings: Any
 ) -> Report:
-    """Fit every model to each column of a file, and report on them. One that cannot be fitted stops no other.
+    """Fit every model to each column of a file, and report on them.
+
+    A model that cannot be fitted stops no other. If the file plainly needs a setting that is None,
+    a ValueError asks for it, and False answers no.
 
     Parameters
     ----------
     models : dict
-        Models by name, such as ``count_models()``. With a condition, each is fitted as a `ByGroup`.
+        Models by name, such as ``count_models()``. With conditions, each is fitted as a `ByGroup`.
     file : str or Path
     columns : str or list of str
-        The columns to analyse, each by itself. A row with no value, x or exposure is left out, with a note.
-    x, condition, replicate, exposure, censored : str, optional
-        The names of the columns that hold these. See `fit` and `report`.
+        The columns to analyse, each by itself. A name that is merged or repeated over several
+        columns stands for them all. A row that lacks a number is left out, with a note.
+    x, condition, replicate, exposure, trials, error, censored : str, optional
+        The names of the columns that hold these. See `fit` and `report`. With `trials` or `error`,
+        the standard models give way to ones that use it.
+    event : str, optional
+        A survival table's column, with 1 where the end was seen: the reverse of `censored`.
     control : str, optional
         The condition that the others are set against. By default it is the first in the file.
+        With no `condition`, it is one of the `columns`, which are then the conditions.
+    paired : bool, optional
+        Whether a replicate's label means the same animal or day in every condition.
+    reported : str, optional
+        The name of the model to report, whichever is best.
     truncated : (low, high), optional
         As for `fit`.
-    observed : bool
-        Analyse a column with no x even though it looks like one axis of a curve.
-    **options
-        For `read_table`, such as `sheet`.
+    resolution : float, optional
+        The step to which measurements were rounded. By default a coarse one is found.
+    rounded : {"nearest", "up"}, optional
+        How they were rounded.
+    log_x : bool, optional
+        Whether x holds log₁₀ of the doses. The report is then of the doses themselves.
+    observed : bool, optional
+        Analyse a column as it is, though it looks like one axis of a curve, or has a stray zero.
+    sheet, header, names, decimal, text, keep_summaries : optional
+        As for `read_table`.
     """
-    columns, name = [columns] if isinstance(columns, str) else list(columns), Path(file).name
-    named = {"x": x, "exposure": exposure, "censored": censored, "group": condition, "replicate": replicate}
-    roles = {role: column for role, column in named.items() if column is not None}
-    wanted = [*columns, *roles.values()]
-    if not (models and columns and all(isinstance(column, str) for column in wanted)) or len({*wanted}) < len(wanted):
-        raise ValueError(f"Give some models, and name each column once, in quotes. The settings name {wanted}.")
-    if control is not None and condition is None:
-        raise ValueError(f"control={control!r} names a condition, so set condition= to the column that holds it.")
+    asked = {name: settings.pop(name, None) for name in ROLES + CHOICES}
+    roles = {role: asked[role] for role in ROLES if asked[role]}
+    columns = listed(columns)
+    _check_settings(models, columns, roles, asked)
+    if unknown := settings.keys() - signature(Table).parameters:
+        raise ValueError(f"There is no setting called {min(unknown)}. Check its spelling.")
     if not Path(file).expanduser().is_file():
-        raise FileNotFoundError(f"There is no file {str(file)!r}. Upload it here, and type its name with its ending.")
-    if unknown := options.keys() - signature(read_table).parameters:
-        raise ValueError(f"There is no setting called {', '.join(sorted(unknown))}. Check its spelling.")
-    labels = [*filter(None, [condition, replicate]), *np.atleast_1d(options.pop("text", []))]
-    read = partial(read_table, file, text=labels, lines=True, **options)
-    table, others = read(columns=wanted), pd.DataFrame()
-    with suppress(ValueError):  # the other columns may hold anything
-        others = read().drop(columns=wanted) if x is None and not observed else others
-    analyses = []
-    for column in columns:
-        try:
-            rows, notes = _complete(table, column, roles)
-            if x is None and not observed:
-                refuse_a_curve(rows[column], pd.concat([table[columns], others], axis=1))
-            given = {role: rows[source] for role, source in roles.items()} | {"truncated": truncated}
-            for label in filter(None, [condition, replicate]):
-                refuse_two_spellings(rows[label])
-            if exposure is not None:
-                notes.append(f"The exposure was {exposure}, so means and burst sizes are per unit of it.")
-            if condition is not None:
-                given["group"] = _control_first(rows[condition], control)
-            analyses.append(_analysis(models, rows[column], given, notes))
-        except (ValueError, TypeError) as error:
-            uses = "".join(f", {role} from {source!r}" for role, source in roles.items())
-            raise ValueError(f"{name}, column {column!r}{uses}: {error}") from None
+        raise FileNotFoundError(
+            f"There is no file {str(file)!r}. Drag it into the list of files beside this worksheet, "
+            "and type its name with its ending."
+        )
+    are_conditions = asked["control"] is not None and "condition" not in roles
+    name, analyses = Path(file).name, []
+    labels = [roles[role] for role in TEXTS if role in roles]
+    uses = "".join(f", {role} from {source!r}" for role, source in roles.items())
+    with plain_refusals(name):
+        table = Table(file, labels + listed(settings.pop("text", None)), **settings)
+    for titles in [columns] if are_conditions else [[column] for column in columns]:
+        with plain_refusals(name):
+            given, others, notes = readings(table, titles, roles, asked["control"])
+        if len(titles) < len(columns) and "condition" not in roles:
+            notes.append(
+                "Each column has a report of its own. If they are conditions to be compared, set "
+                f"control= to one of them, as in control={columns[0]!r}."
+            )
+        with plain_refusals(f"{name}, column {' and '.join(map(repr, titles))}{uses}"):
+            analyses.append(_analysis(adapted(models, roles), given, others, asked, notes))
     return Report(name, tuple(analyses))
 
 
-def _complete(table: pd.DataFrame, column: str, roles: Mapping[str, Any]) -> tuple[pd.DataFrame, list[str]]:
-    """The rows that have their numbers, and a note of the rest. A blank label may mean "as above", so it is refused."""
-    notes = []
-    for name in [column, *(roles[role] for role in ("x", "exposure") if role in roles)]:
-        if (blank := table[name].isna()).any():
-            notes.append(f"{blank.sum()} row(s) with no {name} were left out: {places(table.index[blank])}.")
-            table = table[~blank]
-    if len(table) < MIN_ROWS:
-        raise ValueError(f"{len(table)} rows are too few to rank models. It takes at least {MIN_ROWS}.")
-    for name in roles.values():
-        if (blank := table[name].isna()).any():
-            raise ValueError(f"column {name!r} is empty at {places(table.index[blank])}. Fill in every row, unmerged.")
-    return table, notes
-
-
-def _control_first(labels: pd.Series, control: Any) -> pd.Series:
-    found = list(labels.unique())
-    if not 2 <= len(found) <= MAX_CONDITIONS:
+def _check_settings(
+    models: Mapping[str, Model], columns: list[str], roles: dict[str, Any], asked: dict[str, Any]
+) -> None:
+    """Refuse settings that contradict one another, whatever the file holds."""
+    named = [*columns, *roles.values()]
+    if not (models and columns) or len({name for name in named if isinstance(name, str)}) < len(
+        named
+    ):
         raise ValueError(
-            f"it has {len(found)} condition(s), and 2 to {MAX_CONDITIONS} can be compared. Check condition=."
+            f"Give some models, and name each column once, in quotes, not as in {named}."
         )
-    if control is not None and str(control) not in found:
-        raise ValueError(f"control={control!r} is not among the conditions, which are {found}.")
-    return labels.astype(pd.CategoricalDtype(sorted(found, key=lambda label: label != str(control))))
+    if "censored" in roles and "event" in roles:
+        raise ValueError("censored= and event= say the same thing in opposite ways. Set only one.")
+    for setting, needed in ("paired", "replicate"), ("log_x", "x"), ("error", "x"):
+        if asked[setting] and needed not in roles:
+            raise ValueError(
+                f"{setting}= needs {needed}= too. Name that column, or set {setting}=None."
+            )
 
 
-def _analysis(models: Mapping[str, Model], y: pd.Series, given: dict[str, Any], notes: list[str]) -> Analysis:
-    replicate, x, group = given.pop("replicate", None), given.get("x"), given.get("group")
-    if y.dtype.kind in "iuf":
-        refuse_unsuited(models, y, x, group)
-        is_measured = x is None and not any(model.discrete for model in models.values())
-        if is_measured and (y % 1 == 0).all() and y.nunique() < len(y) / 2:
-            notes.append("Every value is a whole number. If they are counts, the counts worksheet suits them better.")
+def _analysis(
+    models: Mapping[str, Model],
+    given: Given,
+    others: pd.DataFrame,
+    asked: dict[str, Any],
+    notes: list[str],
+) -> Analysis:
+    """Check one set of readings, fit the models to it, and analyse the fits."""
+    ask_for_settings(given, others, asked)
+    y, x, group = given["y"], given.get("x"), given.get("group")
+    replicate, given["truncated"] = given.pop("replicate", None), asked["truncated"]
+    if asked["log_x"]:
+        given["x"] = (10.0**x).rename(f"10^({x.name})")
+    if x is None and not asked["observed"]:
+        refuse_a_curve(y, others)
+    if x is None and not any(model.discrete for model in models.values()):
+        notes += on_grid(given, asked["resolution"], asked["rounded"])
+        if not (y % 1).any() and y.nunique() < len(y) / 2:
+            notes.append("Every value is whole. If they are counts, use the counts worksheet.")
+    refuse_unsuited(models, given, asked["observed"])
+    if "exposure" in given:
+        notes.append(f"Means and burst sizes are per unit of {asked['exposure']}, the exposure.")
     if group is not None:
         sizes = group.value_counts()
         is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
-        models = {name: ByGroup(model, noise(model) if is_thin else ()) for name, model in models.items()}
-        if replicate is None and x is None and sizes.max() < _FEW:  # the AICc would miss what a t test finds
-            replicate = y.index.to_numpy()
-            notes.append("No replicates were named, so each row was taken to be an independent replicate.")
-    fits, failed = attempt({name: partial(fit, model, y, **given) for name, model in models.items()})
+        models = {name: ByGroup(one, noise(one) if is_thin else ()) for name, one in models.items()}
+        if (
+            replicate is None and x is None and sizes.max() < _FEW
+        ):  # a t test finds more than the AICc
+            replicate = pd.Series(range(len(y)), y.index, name="replicate")
+            notes.append(
+                "No replicates were named, so each row was taken to be an independent one."
+            )
+
+    fits, failed = attempt({name: partial(fit, model, **given) for name, model in models.items()})
     if not fits:
         raise ValueError(next(iter(failed.values())))
-    found = analyse(fits, failed, replicate, None, 0)
+    if asked["reported"] not in [None, *fits]:
+        raise ValueError(
+            f"reported={asked['reported']!r} is none of the models fitted: {list(fits)}."
+        )
+    found = analyse(
+        fits, failed, replicate, None, 0, paired=asked["paired"], reported=asked["reported"]
+    )
     return replace(found, notes=notes + found.notes)

@@ -1,0 +1,143 @@
+"""Put a sheet's readings one below another, however they were laid out."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..files.reading import Table
+
+Given = dict[str, Any]  # the arguments of `fit` by name, and any replicates
+MIN_ROWS, MAX_CONDITIONS = 6, 12
+BY_COLUMN = "column"  # replicate="column" makes each of the columns under one name a replicate
+TEXTS = "condition", "replicate", "censored", "event"  # the roles that are read as typed
+_ANSWERS = {"1|y|yes|true": 1, "0|n|no|false": 0, "[-−]1": -1}
+
+
+def places(index: pd.Index) -> str:
+    more = f" and {len(index) - 10} more" if len(index) > 10 else ""
+    return f"{index.name} {', '.join(map(str, index[:10]))}{more}"
+
+
+def readings(
+    table: Table, titles: list[str], roles: dict[str, str], control: Any
+) -> tuple[Given, pd.DataFrame, list[str]]:
+    """The readings under some titles with their roles, the table's other numbers, and notes.
+
+    Several titles are conditions. The `roles` name a column for x, the exposure and so on.
+    """
+    named = {role: name for role, name in roles.items() if name != BY_COLUMN or name in table.names}
+    table.check_names([*titles, *named.values()])
+    blocks = {title: _under(table, title) for title in titles}
+    frame = table.frame(sum(blocks.values(), list(named.values())))
+    for name in named.values():
+        if list(table.titles.values()).count(name) > 1:
+            raise ValueError(
+                f"several columns are called {name!r}. Put the conditions one below another, with "
+                "one such column and one that names them; or if these agree, keep only the first."
+            )
+
+    parts, notes = [], []
+    for title, block in blocks.items():
+        for number, name in enumerate(block, 1):
+            part = {"condition": title, "replicate": str(number), "y": frame[name]}
+            rows = pd.DataFrame(part | {role: frame[source] for role, source in named.items()})
+            if not named:  # a short column has no rows below its end
+                rows = rows.loc[: frame[name].last_valid_index()]
+            parts.append(_complete(rows, {"y": title} | named, notes))
+        if len(block) > 1:
+            notes.append(f"All {len(block)} columns under {title} were used.")
+    for name, column in table.columns.items():
+        if name not in [*table.names, *frame] and not column.blank.all():
+            notes.append(
+                f"The cells with no name above them at {places(column.lines[~column.blank])} were not used."
+            )
+
+    rows = pd.concat(parts)
+    if len(rows) < MIN_ROWS:
+        raise ValueError(
+            f"{len(rows)} rows are too few to rank models. It takes at least {MIN_ROWS}."
+        )
+    names = {"y": titles[0] if len(titles) == 1 else "value"} | roles
+    given = {role: _checked(rows[role].rename(name), role) for role, name in names.items()}
+    if "condition" in given or control is not None:
+        given["group"] = _control_first(given.pop("condition", rows["condition"]), control)
+    if "event" in given:
+        given["censored"] = 1 - given.pop("event")
+    others = table.numbers.drop(columns=frame.columns, errors="ignore").loc[rows.index]
+    return given, others, notes
+
+
+def _under(table: Table, title: str) -> list[str]:
+    """The columns under a title: those that repeat it, and nameless ones that follow closely."""
+    found, is_under = [], False
+    for name, own in table.titles.items():
+        filled = (~table.columns[name].blank).sum()
+        if own or name == title:
+            is_under, first = title in (name, own), filled
+        else:  # a column of words, or of far fewer numbers, is a remark
+            is_under = is_under and name in table.numbers and 4 * filled >= first
+        if is_under and filled:
+            found.append(name)
+    return found
+
+
+def _complete(rows: pd.DataFrame, names: dict[str, str], notes: list[str]) -> pd.DataFrame:
+    """The rows that have their numbers. A blank label may mean "as above", so it is refused."""
+    for role, name in names.items():
+        blank = rows.index[rows[role].isna()]
+        if role in ("y", "x", "exposure", "trials"):
+            if len(blank):
+                notes.append(f"{len(blank)} row(s) with no {name} were left out: {places(blank)}.")
+            rows = rows.drop(blank)
+        elif len(blank):
+            raise ValueError(
+                f"column {name!r} is empty at {places(blank)}. Fill in every row, unmerged."
+            )
+    return rows
+
+
+def _checked(values: pd.Series, role: str) -> pd.Series:
+    """A column as its role needs it: labels, answers of yes or no, or numbers."""
+    if role in ("condition", "replicate"):
+        for _, spellings in values.groupby(values.str.casefold().str.replace(" ", "")):
+            if spellings.nunique() > 1:
+                raise ValueError(
+                    f"column {values.name!r} holds {list(spellings.unique())}. If they mean the same, "
+                    "spell them alike. If not, make them differ by more than capitals or spaces."
+                )
+        return values
+    numbers = values
+    if role in TEXTS:
+        numbers = values.replace(
+            {rf"(?i)^({words})([.,]0*)?$": k for words, k in _ANSWERS.items()}, regex=True
+        )
+        numbers = numbers.where(numbers.isin([0, 1] if role == "event" else [0, 1, -1]))
+    numbers = pd.to_numeric(numbers, errors="coerce")
+    if (wrong := numbers.isna()).any():
+        raise ValueError(
+            f"column {values.name!r} holds {values[wrong].iloc[0]!r} at {places(values.index[wrong][:1])}. "
+            + {
+                "censored": "Type 0 for an exact value, 1 if the truth is at least that, and -1 if at most.",
+                "event": "Type 1 where the end was seen, and 0 where the recording stopped first.",
+            }.get(
+                role, "Type a number in each of its cells, with no units, or choose another column."
+            )
+        )
+    return numbers.astype(float)
+
+
+def _control_first(labels: pd.Series, control: Any) -> pd.Series:
+    found = list(labels.unique())
+    if not 2 <= len(found) <= MAX_CONDITIONS:
+        raise ValueError(
+            f"it has {len(found)} condition(s), and 2 to {MAX_CONDITIONS} can be compared. Either set "
+            "condition= to the column that names them, or list a column for each in columns=."
+        )
+    if control is not None and str(control) not in found:
+        raise ValueError(
+            f"control={control!r} is not among the conditions, which are {found}. Copy one from here, "
+            "or set condition= to the column that holds it."
+        )
+    return labels.astype(
+        pd.CategoricalDtype(sorted(found, key=lambda label: label != str(control)))
+    )
