@@ -83,7 +83,7 @@ ROSTERS = {
     "two names": "First name,Last name,Email address\n01,Élève,a\n,student02,b\n,,\n",
     "semicolons": "Name;Vorname;Note\nÉlève;01;1,5\nstudent02;;2,0\n",
     "tabs": '"Last Name"\t"First Name"\t"Username"\n"Élève"\t"01"\t"a"\n"student02"\t""\t"b"\n',
-    "gradebook": 'Student,ID,Quiz\n    Points Possible,,9\n"Élève, 01",7,8\nstudent02,8,\n"Student, Test",9,\n',
+    "gradebook": 'Student,ID\n  Points Possible,\n"Élève, 01",7\nstudent02,8\n"Student, Test",9\n',
     "lines above the header": 'Biology 101\n\nsection,name\n1,"Élève, 01"\n2,student02\n',
 }
 
@@ -165,7 +165,7 @@ def test_names_stay_text_in_the_key(written):
     assert [(cell.value, cell.data_type) for cell in sheet["B"][1:]] == [(n, "s") for n in NAMES]
 
 
-def test_the_secret_repeats_a_students_data_whoever_else_is_listed(written, roster, tmp_path, monkeypatch):
+def test_the_secret_repeats_the_data_in_any_class(written, roster, tmp_path, monkeypatch):
     monkeypatch.setattr(homework, "answers", lambda experiments: {})
     path = roster(f"latecomer\n{NAMES[1]}\n")
     run(path, tmp_path / "again", "--secret", written / "key" / "secret.txt")
@@ -237,7 +237,8 @@ CURVES = {
 
 def climb(log_likelihood, start):
     """The highest log-likelihood from one start, and where. The parameters are positive."""
-    found = optimize.minimize(lambda z: -log_likelihood(*np.exp(z)), np.log(start), bounds=[(-14, 8)] * len(start))
+    bounds = [(-14, 8)] * len(start)
+    found = optimize.minimize(lambda z: -log_likelihood(*np.exp(z)), np.log(start), bounds=bounds)
     return -found.fun, np.exp(found.x)
 
 
@@ -313,7 +314,7 @@ def test_the_key_to_the_drug(case):
 @each_student
 def test_the_key_to_the_nuclei(case):
     table, rows = case("nuclei", "2.1")
-    d, y, fitted = table["cell"].to_numpy(), table["nucleus"].to_numpy(), rows.iloc[:6]
+    d, y, fitted = table["cell"].to_numpy(), table["nucleus"].to_numpy(), rows.iloc[:9]
     cut = 30 * np.log(1 + stats.f.ppf(0.95, 1, 58) / 58)
 
     def best(model, h, x):
@@ -322,9 +323,12 @@ def test_the_key_to_the_nuclei(case):
 
         def loss(other):
             mean = CURVES[curve](d, h, x, other)
+            if noise == "lognormal":
+                sigma = np.sqrt(np.mean(np.log(y / mean) ** 2))
+                return -stats.lognorm.logpdf(y, sigma, scale=mean).sum()
             shape = mean if noise == "proportional" else 1
             sigma = np.sqrt(np.mean(((y - mean) / shape) ** 2))
-            return np.sum(np.log(np.abs(sigma * shape) * np.sqrt(2 * np.pi) * np.ones(60)) + 0.5)
+            return -stats.norm.logpdf(y, mean, sigma * shape).sum()
 
         near = {"line": (h - 12) / x, "power": 0, "pool": h}[curve]
         far = {"line": h / x, "power": 1, "pool": 3 * h if x == 60 else 1.1 * h}[curve]
@@ -340,9 +344,9 @@ def test_the_key_to_the_nuclei(case):
             ends = row[[f"at {x} low", f"at {x}", f"at {x} high"]]
             losses = [heights[-1] - best(model, h, x) for h in ends]
             assert losses == pytest.approx([cut, 0, cut], abs=0.03)
-    assert_is_ranked(fitted, heights, [3] * 6)
+    assert_is_ranked(fitted, heights, [3] * 9)
     average = special.softmax(heights) @ fitted[["at 60", "at 300"]]
-    assert rows.iloc[6][["at 60", "at 300"]].to_list() == pytest.approx(average.to_list(), abs=0.01)
+    assert rows.iloc[9][["at 60", "at 300"]].to_list() == pytest.approx(average.to_list(), abs=0.01)
 
 
 @each_student
@@ -406,7 +410,7 @@ def test_the_key_to_the_plan(case):
         k, n = row["dishes a condition"], row["cells a dish"]
         sd = np.sqrt((row["between"] + row["within"] / n) / (1 if paired else 2))
         test = TTestPower() if paired else TTestIndPower()
-        fewer, enough = (test.power(np.log(1.25) / sd, size, 0.025, alternative="larger") for size in (k - 1, k))
+        fewer, enough = test.power(np.log(1.25) / sd, np.r_[k - 1, k], 0.025, alternative="larger")
         assert fewer < 0.803 and enough > 0.797 and row["power"] == pytest.approx(enough, abs=0.003)
         assert row["hours"] == 2 * k * 3 + 2 * k * n / 100
 

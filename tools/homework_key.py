@@ -62,7 +62,7 @@ def _height(curve: str, d: float, parameters: Any) -> Any:
 def scaling(experiment: Experiment) -> Iterator[Row]:
     cell, nucleus = experiment.table["cell"], experiment.table["nucleus"]
     fits: dict[str, al.Fit] = {}
-    for noise in ("constant", "proportional"):
+    for noise in ("constant", "proportional", "lognormal"):
         models = {
             "line": al.Regression(line, noise=noise),
             "power": al.Regression(power, noise=noise),
