@@ -1,5 +1,7 @@
 """nbval does not see plots, so the numbers in them are checked here."""
 
+from colorsys import rgb_to_hsv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from pytest import approx
 from scipy import stats
 
 import aiclab as al
+from aiclab.plot.layout import fitted
 from oracles import conservation, draw_nb
 
 NB, RNG = al.NegativeBinomial(), np.random.default_rng(0)
@@ -177,6 +180,26 @@ def test_eighteen_groups_all_look_different():
     plot = al.plot.ecdf(Y[:180], group=np.arange(180) % 18)
     lines = [r.glyph for r in plot.renderers if type(r.glyph).__name__ == "Line"]
     assert len({(line.line_color, str(line.line_dash)) for line in lines}) == len(labels(plot)) == 18
+
+
+def test_six_groups_share_no_colour_and_no_dash():
+    plot = al.plot.ecdf(Y[:180], group=np.arange(180) % 6)
+    lines = [r.glyph for r in plot.renderers if type(r.glyph).__name__ == "Line"]
+    hues = sorted(rgb_to_hsv(*bytes.fromhex(line.line_color[1:]))[0] for line in lines)
+    assert np.diff(hues).min() > 0.03 and len({str(line.line_dash) for line in lines}) == 6
+
+
+def test_every_band_and_bar_is_in_a_legend():
+    bands = ["data", "95% of simulations", "68% of simulations"]
+    assert labels(al.plot.predictive_ecdf(FIT, difference=True)) == bands
+    assert labels(al.plot.residuals(CURVE)) == ["data", "mean ± SD", "mean ± 2 SE"]
+
+
+def test_a_format_that_the_user_chose_is_kept():
+    plot = al.plot.ecdf(Y)
+    plot.xaxis.formatter.precision = 2
+    with fitted(plot):
+        assert plot.xaxis.formatter.precision == 2 and "×10" in plot.yaxis.formatter.code
 
 
 def test_checks_by_group():

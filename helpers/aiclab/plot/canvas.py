@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,14 @@ from ..numerics import Array
 
 INK = "#333333"
 BLUE, ORANGE = "#0072B2", "#D55E00"
-_COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito's, for colour blindness
-_DASHES = ["dashed", "solid", "dotdash", "dotted", [12, 3]]
+# Okabe and Ito's colours, for colour blindness, less their second blue. With one dash more than
+# there are colours, the first six curves share neither, and the first 42 never share both.
+_COLOURS = [BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#000000"]
+# In pixels, because Bokeh's named dashes differ between a line and the rays that end an ECDF.
+_DASHES = ["6 6", "solid", "2 4 6 4", "2 4", "12 3", "12 3 2 3 2 3", "3 9"]
 _MARKERS = ["circle", "square", "diamond", "plus", "star", "hex"]
 _WIDTH, _HEIGHT = 460, 280
+_LETTERS = 22  # in a line of a tick's name: any more would leave a phone no room for the frame
 
 
 def grid(plots: list[Any], columns: int = 2) -> Any:
@@ -47,6 +52,23 @@ def canvas(x_label: Any, y_label: Any, options: Mapping[str, Any]) -> Any:
     plot = figure(**settings)
     plot.toolbar.logo = None
     plot.axis.axis_label_text_font_style = "normal"
+    return plot
+
+
+def name_ticks(axis: Any, names: Iterable[Any]) -> int:
+    """Put names at 0, 1, 2 and so on, each wrapped. Return the most lines that any takes."""
+    wrapped = [textwrap.wrap(plain(name), _LETTERS) for name in names]
+    axis.ticker = list(range(len(wrapped)))
+    axis.major_label_overrides = dict(enumerate(map("\n".join, wrapped)))
+    return max(map(len, wrapped))
+
+
+def named_rows(x_label: str, y_label: Any, names: Any, options: Mapping[str, Any]) -> Any:
+    """A figure with a row for each name, at y = 0, 1, 2 and so on from the top."""
+    rows = len(names)
+    plot = canvas(x_label, y_label, {"y_range": (rows - 0.3, -0.7), **options})
+    lines = name_ticks(plot.yaxis, names)
+    plot.frame_height = options.get("frame_height", rows * (14 * lines + 12) + 30)
     return plot
 
 
@@ -78,7 +100,7 @@ def mark_zero(plot: Any, x: Array, zero: float) -> None:
         ticks = np.outer(10**decades, [1] if high > 50 * low else [1, 2, 5]).ravel()
         ticks = ticks[ticks > 0.9 * low].tolist()
         plot.xaxis.ticker = plot.xgrid.ticker = [zero, *ticks]
-        plot.xaxis.major_label_overrides = {zero: "0"} | {tick: f"{tick:g}" for tick in ticks}
+        plot.xaxis.major_label_overrides = {zero: "0"}
         plot.vspan([np.sqrt(zero * low)], line_color=INK, line_dash="dotted")
 
 
@@ -97,12 +119,23 @@ def panels(plots: list[Any]) -> Any:
 
 
 def legend(plot: Any, items: list[tuple[Any, ...]]) -> None:
-    """Each item is a label and its renderers. The legend stands below the frame, where it hides nothing."""
-    entries = [(plain(label), renderers) for label, *renderers in items]
-    columns = min(len(entries), max(1, 320 // (46 + 6 * max(len(label) for label, _ in entries))))
-    box = Legend(items=entries, ncols=columns, location="top_left", click_policy="hide", border_line_color=None)
-    box.update(label_text_font_size="11px", label_height=12, glyph_height=12, glyph_width=30)
-    box.update(spacing=8, padding=0, margin=4)
+    """Each item is a label and its renderers.
+
+    The legend stands below the frame, where it hides nothing. fit.js gives it the columns that fit.
+    """
+    box = Legend(
+        items=[(plain(label), renderers) for label, *renderers in items],
+        ncols=2,
+        location="left",
+        click_policy="hide",
+        border_line_color=None,
+        label_text_font_size="11px",
+        label_height=12,
+        glyph_height=12,
+        glyph_width=30,
+        spacing=8,
+        margin=4,
+    )
     plot.add_layout(box, "below")
 
 

@@ -37,13 +37,8 @@ def _staircase(plot: Any, rows: Rows, discrete: bool, style: Mapping[str, Any]) 
     heights = np.append(curve.heights[0], curve(x))
     plot.line(x.repeat(2), heights.repeat(2)[1:-1], **style)
     limits = limits[:: 1 + len(limits) // checks.DETAIL]
-    ticks = {
-        "marker": "dash",
-        "angle": np.pi / 2,
-        "size": 9,
-        "line_color": INK if style is _BEHIND else style["line_color"],
-    }
-    plot.scatter(limits, curve(limits), **ticks)
+    colour = INK if style is _BEHIND else style["line_color"]
+    plot.scatter(limits, curve(limits), marker="dash", angle=np.pi / 2, size=9, line_color=colour)
     return plot.renderers[before:]
 
 
@@ -136,9 +131,10 @@ def predictive_ecdf(fit: Fit, difference: bool = False, rng: Any = 0, **options:
         plot = canvas(_name(fit, check), y_label, titled(options, check.label if fit.data.groups else None))
         items = bands(plot, at, heights[1:])
         if difference:
-            plot.line(at, heights[0], **_DATA)
+            lines = [plot.line(at, heights[0], **_DATA)]
         else:
-            legend(plot, [("data", *_staircase(plot, check.rows, fit.model.discrete, _DATA)), *items])
+            lines = _staircase(plot, check.rows, fit.model.discrete, _DATA)
+        legend(plot, [("data", *lines), *items])
         plots.append(plot)
     return _grid(fit, plots)
 

@@ -1,6 +1,7 @@
 // Draw a plot in place of the line of text before this script, with a button that saves it as an SVG.
-async function (item) {
-  const line = document.currentScript.previousElementSibling;
+// `fit` is the function in fit.js.
+async function (item, fit) {
+  const line = document.currentScript.parentElement.previousElementSibling;
   const Bokeh = await window.aiclabBokeh?.[item.version];
   if (!Bokeh) return;
 
@@ -9,7 +10,9 @@ async function (item) {
   button.textContent = "Save as SVG";
   button.style.cssText = "font: 12px sans-serif; margin: 2px 0 8px; padding: 3px 8px; cursor: pointer";
   line.replaceWith(holder, button);
-  const view = (await Bokeh.embed.embed_item(item, holder)).get_by_id(item.root_id);
+  const views = await Bokeh.embed.embed_item(item, holder);
+  const view = views.get_by_id(item.root_id);
+  for (const panel of [...views.query((part) => part.model.properties.inner_width)]) fit(panel);
 
   button.onclick = async () => {
     const link = document.createElement("a");

@@ -33,7 +33,7 @@ def sliders(y: Any, **options: Any) -> Any:
     counts = best.data.rows.y[0]
     if counts.ndim > 1 or counts.max() > _LARGEST or best["b"] == 0:
         raise ValueError(f"The sliders take one column of counts up to {_LARGEST:,}, with variance above the mean.")
-    alpha, burst = (_slider(*spec) for spec in [("α", best["alpha"], 0.4), ("b", best["b"], 1.6)])
+    alpha, burst = _slider("α", best["alpha"], 0.4), _slider("b", best["b"], 1.6)
     cells = np.bincount(counts.astype(int))
     values, start = np.arange(len(cells)), (np.array(alpha.value * burst.value), np.array(burst.value))
     source = ColumnDataSource({"count": values, "cells": cells, "cdf": nbinom.tail(values, *start, upper=False)})

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..fitting import Fit
 from ..inference.profiles import profile
-from .canvas import canvas, grid, is_log, named, plain, styles
+from .canvas import grid, is_log, named, named_rows, styles
 from .results import chosen_names
 
 
@@ -52,7 +52,7 @@ def estimates(
 
 
 def _panel(marks: pd.DataFrame, x_label: str, y_label: str | None, options: Mapping[str, Any]) -> Any:
-    place, values = np.arange(len(marks))[::-1], marks[["low", "estimate", "high"]].to_numpy(float)
+    place, values = np.arange(len(marks)), marks[["low", "estimate", "high"]].to_numpy(float)
     if is_log(options) and (values < 0).any():
         raise ValueError(f"A log axis cannot show {x_label}, which reaches {values.min():g}. Leave x_axis_type out.")
     with np.errstate(divide="ignore"):
@@ -61,15 +61,14 @@ def _panel(marks: pd.DataFrame, x_label: str, y_label: str | None, options: Mapp
     margin = 0.25 * (np.ptp(finite) or abs(finite[0]) or 1)
     edges = np.array([finite.min() - margin, finite.max() + margin])  # where an endless interval is cut off
     low, _, high = values.clip(*(np.exp(edges) if is_log(options) else edges)).T
-    frame = {"frame_height": 24 * len(marks) + 30, "y_range": (-0.7, len(marks) - 0.3), **options}
-    plot, colour = canvas(x_label, y_label, frame), marks["colour"].to_numpy()
-    plot.yaxis.ticker = place.tolist()
-    plot.yaxis.major_label_overrides = dict(zip(place.tolist(), map(plain, marks["row"]), strict=True))
+    plot, colour = named_rows(x_label, y_label, marks["row"], options), list(marks["colour"])
     plot.xaxis.ticker.desired_num_ticks, plot.ygrid.visible = 4, False
-    plot.segment(low, place, high, place, color=list(colour), line_width=2)
+    plot.segment(low, place, high, place, color=colour, line_width=2)
     for end, is_open, turn in [(low, marks["low_open"], np.pi / 2), (high, marks["high_open"], -np.pi / 2)]:
         shapes = ["triangle" if one else "dash" for one in is_open]
-        plot.scatter(end, place, marker=shapes, angle=turn, size=10, color=list(colour), line_width=2)
+        plot.scatter(end, place, marker=shapes, angle=turn, size=10, color=colour, line_width=2)
     seen = np.isfinite(scaled[:, 1])
-    plot.scatter(values[seen, 1], place[seen], marker=list(marks["marker"][seen]), size=9, color=list(colour[seen]))
+    plot.scatter(
+        values[seen, 1], place[seen], marker=list(marks["marker"][seen]), size=9, color=list(marks["colour"][seen])
+    )
     return plot

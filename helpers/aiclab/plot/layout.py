@@ -2,17 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from bokeh.models.axes import ContinuousAxis
+from bokeh.models.formatters import BasicTickFormatter, CustomJSTickFormatter, LogTickFormatter
 from bokeh.models.labeling import NoOverlap
 from bokeh.models.layouts import GridBox, LayoutDOM, Row
 from bokeh.models.plots import GridPlot, Plot
 
 _AXES = 130  # pixels allowed beside a frame, for its labels and toolbar
-_NARROWEST = 0.6  # panels in a row shrink to this share of their width, and then go one below another
+_NARROWEST = 220  # pixels: panels in a row shrink to this, and then go one below another
 
 Change = Callable[..., None]  # sets properties of a Bokeh model, for the time being
+
+
+def javascript(name: str) -> str:
+    """The text of one of this folder's scripts."""
+    return Path(__file__).with_name(name).read_text("utf-8")
 
 
 @contextmanager
@@ -29,8 +36,16 @@ def fitted(plot: Any) -> Iterator[None]:
                 change(part.toolbar, active_drag=None)
             if isinstance(part, ContinuousAxis) and not part.major_label_overrides:
                 change(part, major_label_policy=NoOverlap())  # a narrow axis numbers fewer of its ticks
+            if isinstance(part, ContinuousAxis) and _is_default(part.formatter):
+                change(part, formatter=CustomJSTickFormatter(code=javascript("ticks.js")))
         _stretch(plot, change)
         yield
+
+
+def _is_default(formatter: Any) -> bool:
+    """Is this one of Bokeh's formats for numbers, which write 1.000e+6, with nothing set on it?"""
+    is_for_numbers = isinstance(formatter, BasicTickFormatter | LogTickFormatter)
+    return is_for_numbers and not formatter.properties_with_values(include_defaults=False)
 
 
 def _stretch(part: Any, change: Change) -> int:
@@ -68,6 +83,6 @@ def _stretch_grid(grid: Any, change: Change) -> int:
 def _wrap(row: Any, columns: int, change: Change) -> int:
     """Lay a row's panels out in at most `columns` columns, and in fewer where they would be too narrow."""
     widest = max(_stretch(panel, change) for panel in row.children)
-    least = f"min(100%, max({_NARROWEST * widest:.0f}px, 100% / {columns + 1} + 1px))"
+    least = f"min(100%, max({_NARROWEST}px, 100% / {columns + 1} + 1px))"
     change(row, styles={"display": "grid", "grid-template-columns": f"repeat(auto-fill, minmax({least}, 1fr))"})
     return columns * widest

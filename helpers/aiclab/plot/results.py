@@ -10,7 +10,7 @@ from ..criteria import CRITERIA
 from ..inference.profiles import Profile
 from ..inference.resampling import Bootstrap
 from ..inference.significance import Significance
-from .canvas import BLUE, INK, ORANGE, canvas, grid, legend, plain
+from .canvas import BLUE, INK, ORANGE, canvas, grid, legend, named_rows
 from .distributions import staircase
 
 
@@ -34,13 +34,12 @@ def comparison(table: pd.DataFrame, **options: Any) -> Any:
     if "delta" not in table or "column" in table:
         raise ValueError("This picture takes the table of compare or cross_validate, which has a row per model.")
     criterion = next((name for name in CRITERIA if name in table), "")
-    held_out, place = "delta_se" in table, np.arange(len(table))[::-1]
+    held_out, place, delta = "delta_se" in table, np.arange(len(table)), table["delta"].to_numpy()
     label = "held-out log-likelihood lost (± 1 standard error)" if held_out else f"Δ{criterion.upper()}"
-    frame = {"frame_height": 30 * len(table) + 20, "y_range": (-0.7, len(table) - 0.3), **options}
-    plot, delta = canvas(label.replace("AICC", "AICc"), "model", frame), table["delta"].to_numpy()
-    notes = [f"  (weight {w:.2g})" for w in table["weight"]] if "weight" in table else [""] * len(table)
-    plot.yaxis.ticker = place.tolist()
-    plot.yaxis.major_label_overrides = {int(i): plain(n) + w for i, n, w in zip(place, table.index, notes, strict=True)}
+    names = table.index
+    if "weight" in table:
+        names = [f"{name} (weight\u00a0{weight:.2g})" for name, weight in table["weight"].items()]
+    plot = named_rows(label.replace("AICC", "AICc"), "model", names, options)
     error = np.nan_to_num(table["delta_se"].to_numpy(), posinf=0) if held_out else 0
     plot.segment(delta - error if held_out else 0, place, delta + error, place, color=BLUE, line_width=2)
     plot.scatter(delta, place, size=10, color=BLUE)

@@ -11,7 +11,7 @@ from bokeh.transform import linear_cmap
 from ..fitting import Fit, check_fit
 from ..inference import checks
 from ..numerics import Array
-from .canvas import BLUE, INK, ORANGE, canvas, dots, grid, legend, mark_zero, panels, place_of_zero, plain, titled
+from .canvas import BLUE, INK, ORANGE, canvas, dots, grid, legend, mark_zero, name_ticks, panels, place_of_zero, titled
 from .regression import predictor
 
 
@@ -48,26 +48,29 @@ def residuals(fit: Fit, rng: Any = 0, **options: Any) -> Any:
         plot = canvas(label, y_label, titled(options, title))
         mark_zero(plot, true_x, zero)
         solid, hollow = some[exact[some]], some[~exact[some]]
-        items = [("exact", dots(plot, x[solid], z[solid]))]
+        items = [("data" if exact.all() else "exact", dots(plot, x[solid], z[solid]))]
         if not exact.all():
             marks = plot.scatter(x[hollow], z[hollow], size=5, color=BLUE, fill_color=None)
-            legend(plot, [*items, ("censored", marks)])
+            items.append(("censored", marks))
         bins = np.array_split(some[np.argsort(x[some])], np.clip(len(some) // 20, 1, 5))
-        _bars(plot, x.round() if side_by_side else x, z, rows.members() if side_by_side else bins)
         if side_by_side:
-            plot.xaxis.ticker = list(range(len(data.groups)))
-            plot.xaxis.major_label_overrides = dict(enumerate(map(plain, data.groups)))
+            bins = rows.members()
+            name_ticks(plot.xaxis, data.groups)
             plot.xaxis.major_label_orientation = 0.8 if len(data.groups) > 4 else 0
+        legend(plot, items + _bars(plot, x.round() if side_by_side else x, z, bins))
         plots.append(plot)
     return panels(plots) if data.groups else grid(plots)
 
 
-def _bars(plot: Any, x: Array, z: Array, bins: list[Array]) -> None:
+def _bars(plot: Any, x: Array, z: Array, bins: list[Array]) -> list[tuple[str, Any]]:
     plot.hspan([0], line_color=INK)
     plot.hspan([-1, 1], line_color=INK, line_dash="dotted")
     bars = checks.binned(x, z, bins)
-    for reach, width in [(bars["sd"], 2), (2 * bars["se"], 10)]:
-        plot.segment(bars["x"], bars["mean"] - reach, bars["x"], bars["mean"] + reach, color=ORANGE, line_width=width)
+    at, mean, items = bars["x"], bars["mean"], []
+    for label, reach, width in [("mean ± SD", bars["sd"], 2), ("mean ± 2 SE", 2 * bars["se"], 10)]:
+        bar = plot.segment(at, mean - reach, at, mean + reach, color=ORANGE, line_width=width)
+        items.append((label, bar))
+    return items
 
 
 def memberships(fit: Fit, x: Any, y: Any, state: int = 1, **options: Any) -> Any:

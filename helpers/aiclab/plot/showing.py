@@ -12,7 +12,10 @@ from bokeh.io.notebook import install_notebook_hook, show_app
 from .canvas import grid
 from .markup import embed, library
 
-_FALLBACK = "Run this cell again to see its plot. If the kernel has restarted, choose Run → Run All Cells."
+_FALLBACK = (
+    "Run this cell again to see its plot, or after a restart choose Run → Run All Cells. "
+    "To export it as HTML, untick “Sanitize HTML output”."
+)
 _cell_with_library: int | None = None  # the execution count of the last cell that drew
 
 
