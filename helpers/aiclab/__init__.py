@@ -15,6 +15,7 @@ from .inference.each import compare_each
 from .inference.profiles import profile
 from .inference.resampling import bootstrap
 from .inference.significance import goodness_of_fit, likelihood_ratio_test
+from .models.binomial import Binomial
 from .models.counts import NegativeBinomial, Poisson
 from .models.distribution import Distribution
 from .models.groups import ByGroup
@@ -27,6 +28,7 @@ from .models.tubulin import TubulinConservation
 from .reporting import report
 
 __all__ = [
+    "Binomial",
     "ByGroup",
     "Distribution",
     "Fit",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .core.maximum import Maximum
-from .core.model import Model
+from .core.model import Model, has_states
 from .models.mixture import Mixture
 
 
@@ -16,7 +16,7 @@ def described(
 ) -> tuple[str, pd.DataFrame, list[str]]:
     """A title, a table of estimates, and the lines that go under it."""
     lines, peaks = [headline], best.peaks
-    if peaks is not None and any(parameter.state is not None for parameter in best.model.parameters):
+    if peaks is not None and peaks.height.size > 1 and has_states(best.model):
         reached = np.sum(peaks.height > peaks.height.max() - 0.01)
         lines.append(f"{reached} of {np.isfinite(peaks.height).sum()} starts reached this maximum.")
         if reached == 1:

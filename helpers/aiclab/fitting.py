@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from .bands import band
+from .columns import check_counts, whole_number
 from .core import recording, simulation
-from .core.diagnosis import extends_to
-from .core.intervals import check_level, intervals, trace
+from .core.intervals import check_level, intervals
 from .core.maximum import Maximum
 from .core.model import Model, check_model
 from .core.notes import notes, sentences
@@ -22,19 +23,12 @@ from .models.groups import ByGroup
 from .models.independent import Independent
 from .models.memberships import memberships
 from .models.mixture import Mixture
-from .new_rows import new_rows
-from .numerics import Array
-from .observations import (
-    Observations,
-    check_counts,
-    whole_number,
-)
+from .new_rows import NOT_POINTWISE, new_rows
+from .numerics import Array, quietly
+from .observations import Observations
 
-_NOT_POINTWISE = (
-    "The curve's value at one row depends on the other rows, as with x.mean(), x[0] or an array from outside, so {} "
-    "would change what it computes. Work such numbers out beforehand, and pass what differs from row to row in x. "
-    "Solve a differential equation from a fixed time, as in odeint(f, start, np.r_[0, x])[1:]."
-)
+_FOR_A_MEAN = ("x", "group", "exposure")  # what new rows must have, if the fitted ones did
+_FOR_A_VALUE = (*_FOR_A_MEAN, "trials", "error")
 
 
 def fit(
@@ -47,6 +41,9 @@ def fit(
     frequency: Any = None,
     censored: Any = None,
     truncated: tuple[float | None, float | None] | None = None,
+    trials: Any = None,
+    error: Any = None,
+    resolution: float | None = None,
 ) -> "Fit":
     """Find the parameters under which the data are most probable.
 
@@ -71,11 +68,26 @@ def fit(
         For each row: 0 or False if y is exact, 1 or True if the true value is at least y, -1 if it is at most y.
     truncated : (low, high), optional
         Only values in this closed range could have been recorded. None leaves a side open.
+    trials : int, list, array or Series, optional
+        For a `Binomial`, the number of tries out of which each y succeeded.
+    error : list, array or Series, optional
+        For ``noise="known"``, each row's standard deviation. For a mean, that is its standard error.
+    resolution : float, optional
+        For a density, the step to which values were rounded: each exact y stands for y ± step/2.
+        For values that were counted upward, as frames are, pass y − step/2.
     """
-    data = Observations.of(check_model(model), y, x, exposure, group, frequency, censored, truncated)
+    given = {"x": x, "exposure": exposure, "group": group, "trials": trials, "error": error}
+    given |= {"frequency": frequency, "censored": censored}
+    data = Observations.of(check_model(model), y, truncated, resolution, **given)
+    return fit_observations(model, data)
+
+
+def fit_observations(model: Model, data: Observations) -> "Fit":
+    """The same, for data that have been checked."""
     best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
-    if (group is not None or frequency is not None) and not best.is_pointwise:
-        raise ValueError(_NOT_POINTWISE.format("splitting or repeating the rows"))
+    is_split = data.groups or (data.rows.x is not None and (data.rows.weights != 1).any())
+    if is_split and data.rows.x is not None and not best.is_pointwise:
+        raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
     return Fit(model, float(best.log_likelihood(best.theta, best.rows)[0]), data, best)
 
 
@@ -158,18 +170,16 @@ class Fit:
         return float(CRITERIA["bic"](self.log_likelihood, self.n_params, self.n_obs))
 
     @property
+    @quietly()
     def at_bound(self) -> tuple[str, ...]:
         """The names of the parameters that ended on an edge of their range."""
-        model, theta = self.maximum.model, self.maximum.theta
-        with np.errstate(all="ignore"):
-            lows = dict(zip(model.names, model.surface(self.maximum.rows).low[0], strict=True))
-            return tuple(
-                name
-                for name, one in model.quantities.items()
-                if one.low < one.high
-                and one.stored(theta)[0] in (lows.get(name, one.low), one.high)
-                and (name in lows or np.isfinite(self[name]))
-            )
+        best, found = self.maximum, []
+        lows = dict(zip(best.model.names, best.model.bounds(best.rows)[0, 0], strict=True))
+        for name, one in best.model.quantities.items():
+            is_on_edge = one.stored(best.theta)[0] in (lows.get(name, one.low), one.high)
+            if is_on_edge and one.low < one.high and (name in lows or np.isfinite(self[name])):
+                found.append(name)
+        return tuple(found)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -193,89 +203,119 @@ class Fit:
             from .replicates import Replicates  # it calls `fit`
 
             return Replicates(self, replicate).summary(check_level(level))
-        table = intervals(trace(self.maximum, self.maximum.model.quantities, check_level(level)))
+        table = intervals(self.maximum, self.maximum.model.quantities, check_level(level))
         table.insert(0, "estimate", pd.Series(self._values))
         return table
 
-    @np.errstate(all="ignore")
-    def log_prob(self, y: Any = None, x: Any = None, exposure: Any = None, *, group: Any = None) -> Array:
-        """The log-probability of each row of the fitted data as it was recorded, or of new, exact values."""
-        rows = self._rows(y, x, exposure, group)
-        if y is not None and self.model.discrete:
-            check_counts(rows.y[0].T, y, "y", self.model.traits.negative_counts)
-        low, high = rows.truncated or (-np.inf, np.inf)
-        log_p = recording.log_recorded(self.maximum.model, self.maximum.theta, rows)[0]
-        return log_p if rows.truncated is None else np.where((rows.y[0] >= low) & (rows.y[0] <= high), log_p, -np.inf)
+    def band(
+        self, x: Any, *, group: Any = None, replicate: Any = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The fitted curve at each x, as `estimate`, with the `low` and `high` ends of its interval.
 
-    def cdf(self, y: Any = None, x: Any = None, exposure: Any = None, *, group: Any = None) -> Any:
-        """The probability of a value no greater than each y, or than each fitted row's. It allows for truncation.
-
-        One x, exposure or group may serve for every y. For a table the result is a DataFrame.
+        This is the uncertainty of the curve, and not the scatter of new rows. It is the profile
+        interval of the curve's value, which is open where the data say nothing. With `replicate`,
+        each fitted row's preparation, it is the mean and t interval of the replicates' own curves.
+        A curve of counts is for each unit of exposure.
         """
-        best, rows = self.maximum.check_distribution(), self._rows(y, x, exposure, group)
+        rows = new_rows(self.maximum, self.data, ("x", "group"), x=x, group=group)
+        found = band(self, replace(rows, exposure=None), replicate, check_level(level))
+        index = pd.Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
+        return pd.DataFrame(found.T, index, ["estimate", "low", "high"])
+
+    @quietly()
+    def log_prob(self, y: Any = None, x: Any = None, exposure: Any = None, **others: Any) -> Array:
+        """The log-probability of each fitted row as it was recorded, or of new, exact values.
+
+        New rows take `group`, `trials` and `error` too, if the fit did.
+        """
+        rows = self._rows(y=y, x=x, exposure=exposure, **others)
+        if y is not None and self.model.discrete:
+            check_counts(rows.y[0].T, y, "y", may_be_negative=not self.model.trusted)
+        log_p = recording.log_recorded(self.maximum.model, self.maximum.theta, rows)[0]
+        if rows.truncated is None:
+            return log_p
+        return np.where(rows.y[0] == rows.y[0].clip(*rows.truncated), log_p, -np.inf)
+
+    def cdf(self, y: Any = None, x: Any = None, exposure: Any = None, **others: Any) -> Any:
+        """The probability of recording a value no greater than each y, or than each fitted row's.
+
+        New rows are as for `log_prob`, and one x, exposure or group may serve for every y. For a
+        table the result is a DataFrame.
+        """
+        best = self.maximum.check_distribution()
+        rows = self._rows(y=y, x=x, exposure=exposure, **others)
         found = recording.cdf(best.model, best.theta, rows)[0]
         if np.isnan(found).any():
-            raise ValueError(f"{self.model!r} gives no distribution at some of these x, as where a mean is below zero.")
+            raise ValueError(
+                f"{self.model!r} gives no distribution at some of these x, as where a mean is "
+                "below zero."
+            )
         return self._labelled(found, rows)
 
     def residuals(self, rng: Any = 0) -> Any:
         """Quantile residuals, which are standard Normal if the model is right.
 
-        Each is the z-score with the same CDF value as its row. A count gets a random place on its step of the CDF,
-        and a censored row one in its tail; `rng` is a seed or a NumPy generator. For a table it is a DataFrame.
+        Each is the z-score with the same CDF value as its row. A count or a rounded value gets a
+        random place on its step of the CDF, and a censored row one in its tail; `rng` is a seed or
+        a NumPy generator. For a table it is a DataFrame.
         """
         best = self.maximum.check_distribution()
         bottom, top = recording.cdf_steps(best.model, best.theta, self.data.rows)
         level = bottom + (top - bottom) * np.random.default_rng(rng).random(top.shape)
         return self._labelled(ndtri(level[0].clip(1e-15, 1 - 1e-15)), self.data.rows)
 
-    @np.errstate(all="ignore")
+    @quietly()
     def predict(self, x: Any = None, exposure: Any = None, *, group: Any = None) -> Any:
-        """The expected value for each row of the fitted data, or at each new x, exposure or group.
+        """The expected value for each fitted row, or at each new x, exposure or group.
 
-        For a regression this is its curve. It is that of the true values, before any censoring or truncation. For a
-        table it is a DataFrame. A model with no predictor or group gives the same value at every one, so that it can
-        be drawn or averaged beside a model that has.
+        For a regression this is its curve, and for a Binomial the chance of a success. It is that
+        of the true values, before any censoring or truncation. For a table it is a DataFrame. A
+        model with no predictor gives the same value at every x, so that it can be drawn or
+        averaged beside a model that has one.
         """
-        best, rows = self.maximum.check_distribution(), self._rows(None, x, exposure, group)
-        expected = np.array(np.broadcast_to(best.model.expected(best.theta, rows), rows.y.shape)[0])
-        if np.isnan(expected).any() and (rows.x is None or not self.model.traits.trusted):
+        best = self.maximum.check_distribution()
+        rows = new_rows(best, self.data, _FOR_A_MEAN, x=x, exposure=exposure, group=group)
+        each = replace(rows, exposure=None) if "trials" in self.model.uses else rows
+        expected = np.array(np.broadcast_to(best.model.expected(best.theta, each), rows.y.shape)[0])
+        if np.isnan(expected).any() and (rows.x is None or not self.model.trusted):
             raise ValueError(
-                f"At its fitted parameters {self.model!r} has no mean that can be found. Take a sample's median."
+                f"At its fitted parameters {self.model!r} has no mean that can be found. "
+                "Take a sample's median."
             )
         return self._labelled(expected, rows)
 
     def sample(
-        self, size: int | None = None, x: Any = None, exposure: Any = None, rng: Any = None, *, group: Any = None
+        self,
+        size: int | None = None,
+        x: Any = None,
+        exposure: Any = None,
+        rng: Any = None,
+        **others: Any,
     ) -> Any:
-        """Simulate a data set: like the fitted one, or of `size` rows, or a row for each new x, exposure or group.
+        """Simulate a data set: like the fitted one, or of `size` rows, or one for each new row.
 
-        The values are truncated as the data were, and none is censored. With frequencies there is a value for each
-        observation. `rng` is a seed or a NumPy generator. For a table the result is a DataFrame.
+        New rows are as for `log_prob`. The values are truncated and rounded as the data were, and
+        none is censored. With frequencies there is a value for each observation. `rng` is a seed
+        or a NumPy generator. For a table the result is a DataFrame.
         """
-        best, rows = self.maximum.check_distribution(sampler=True), self._rows(None, x, exposure, group)
+        best = self.maximum.check_distribution(sampler=True)
+        rows = replace(self._rows(x=x, exposure=exposure, **others), censored=None)
+        most = MAX_VALUES // max(len(self.data.columns), 1)
         if size is None:
             rows = rows.expanded()
-        elif whole_number(size, "size", 1, MAX_VALUES // max(len(self.data.columns), 1)) != rows.points:
+        elif whole_number(size, "size", 1, most) != rows.points:
             if rows.points > 1 and (x is not None or not rows.alike or rows.group is not None):
                 raise ValueError(
-                    f"This fit draws one value for each x, exposure or group. Pass {size} of those, or one for all."
+                    f"This fit draws one value for each x, exposure or group. Pass {size} of "
+                    "those, or one for all."
                 )
             rows = rows.at(np.zeros(size, dtype=int))
-        y = simulation.draw(best.model, best.theta, rows, 1, np.random.default_rng(rng))[0]
+        rng = np.random.default_rng(rng)
+        y = simulation.simulate_each(best.model, best.theta, rows, 1, rng).y[0]
         return self._labelled(y.astype(np.int64) if self.model.discrete else y, None)
 
-    def _rows(self, y: Any, x: Any, exposure: Any, group: Any) -> Rows:
-        rows = new_rows(self.model, self.data, y, x, exposure, group)
-        best, old = self.maximum, self.data.rows
-        if (
-            x is None
-            or best.is_pointwise
-            or np.array_equal(rows.x, old.x)
-            or extends_to(best.model, best.theta, old, rows)
-        ):
-            return rows
-        raise ValueError(_NOT_POINTWISE.format("a new x"))
+    def _rows(self, **given: Any) -> Rows:
+        return new_rows(self.maximum, self.data, _FOR_A_VALUE, **given)
 
     def _labelled(self, y: Array, rows: Rows | None) -> Any:
         index = self.data.index if rows is self.data.rows else None

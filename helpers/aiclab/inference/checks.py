@@ -168,7 +168,7 @@ def _average_cdf(fit: Fit, points: Array, at: Array, column: int) -> Array:
             chosen = order[_spread(weights[order], 300)]
             weights = np.ones(rows.points)
         rows, weights = rows.at(chosen), weights[chosen]
-    if best.model.traits.trusted:
+    if best.model.trusted:
         pieces = np.array_split(at, min(len(at), 1 + len(at) * rows.points // 10**6))
         cdf = [_cdf(fit, rows, some[:, None])[:, column] @ weights for some in pieces]
         return np.concatenate(cdf) / weights.sum()

@@ -61,7 +61,7 @@ def check_comparable(fits: Mapping[Any, Fit], paired: bool = False) -> None:
         if difference := _difference(a, b, paired):
             raise ValueError(
                 f"{first!r} and {name!r} were fitted to different data: {difference}. Fit every model to the same "
-                "rows of the same response, in the same units, censored and truncated alike. For log y, use a "
+                "rows of the same response, in the same units, censored, truncated and rounded alike. For log y, use a "
                 "lognormal model of y itself."
             )
         if a.discrete != b.discrete:
@@ -78,6 +78,9 @@ def _difference(a: Observations, b: Observations, paired: bool) -> str:
         return f"one has {len(a.columns) or 1} column(s) and the other {len(b.columns) or 1}"
     if a.rows.truncated != b.rows.truncated:
         return f"one has truncated={a.rows.truncated} and the other truncated={b.rows.truncated}"
+    if a.rows.resolution != b.rows.resolution:
+        steps = [one.rows.resolution or None for one in (a, b)]
+        return f"one has resolution={steps[0]} and the other resolution={steps[1]}"
     first, second = _recorded(a, a.columns), _recorded(b, b.columns)
     if np.array_equal(first, second):
         return ""

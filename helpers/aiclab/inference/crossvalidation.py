@@ -11,10 +11,9 @@ import pandas as pd
 from ..core.maximum import Maximum, cost
 from ..core.recording import log_recorded
 from ..core.rows import Rows
-from ..core.search import quietly
 from ..fitting import Fit
-from ..numerics import Array
-from ..observations import labels, whole_number
+from ..numerics import Array, quietly
+from ..columns import labels, whole_number
 from .comparison import by_model, check_comparable
 from .runs import blocks, run
 
@@ -154,10 +153,10 @@ def _leaves_a_gap(best: Maximum, rows: Rows, weights: Array) -> Array:
 def _score(best: Maximum, rows: Rows, held: _Held, folds: int) -> Array:
     weights = rows.weights.repeat(folds, axis=0)
     np.subtract.at(weights, (held.fold, held.row), held.number)
-    found = best.refit(rows.reweighted(weights).merged(best.model.discrete), tolerance=1e-9)
-    if rows.x is not None and not best.model.traits.one_peak:
+    found = best.refit(rows.reweighted(weights).merged(best.model.discrete), tolerance=1e-7)
+    if rows.x is not None:
         found.converged[_leaves_a_gap(best, rows, weights)] = False
     theta = np.where(found.converged[:, None], found.theta, best.theta)
-    points, place = np.unique(held.row, return_inverse=True) if best.model.traits.pointwise else (slice(None), held.row)
+    points, place = np.unique(held.row, return_inverse=True) if rows.x is None else (slice(None), held.row)
     log_p = log_recorded(best.model, theta, rows.at(points))[held.fold, place]
     return np.where(found.converged[held.fold], np.where(np.isnan(log_p), -np.inf, log_p), np.nan)

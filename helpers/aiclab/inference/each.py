@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import diagnosis
-from ..core.maximum import cost
-from ..core.model import Model, Solution, check_model
+from ..columns import MAX_COUNT, MAX_GROUPS, check_counts, check_same_rows, labels, numbers
+from ..core.maximum import alone, cost, maxima, refusal
+from ..core.model import Model, check_model
 from ..core.notes import notes, sentences
-from ..core.recording import log_likelihood
 from ..core.rows import MAX_VALUES, Rows
-from ..core.search import quietly, search
+from ..core.soundness import check_data
 from ..criteria import CRITERIA, deltas_and_weights
 from ..fitting import applied
-from ..numerics import Array
-from ..observations import MAX_COUNT, MAX_GROUPS, check_counts, check_same_rows, exposures, labels, numbers
+from ..numerics import Array, quietly
+from ..observations import check_uses, sizes
 from .runs import blocks, run
 
 MAX_COLUMNS = 1_000_000
@@ -63,7 +62,10 @@ def compare_each(
     """
     _check(models, table, group, names)
     codes, groups = (None, ()) if group is None else labels(group, "group", MAX_GROUPS)
-    exposure_values = [exposures(model, exposure) for model in models.values()][0]
+    given = {} if exposure is None else {"exposure": exposure}
+    for model in models.values():
+        check_uses(model, given | ({"group": group} if "group" in model.uses else {}))
+    exposure_values = sizes(given).get("exposure")
     check_same_rows(table=table, exposure=exposure, group=group)
     fitted = [applied(model, (), groups) for model in models.values()]
     if names is None:
@@ -72,8 +74,8 @@ def compare_each(
     order = np.argsort(_largest(table), kind="stable")  # columns of like size waste least when batched
     parts = np.array_split(order, min(len(order), len(order) * table.shape[0] // _BLOCK + 1))
     jobs = ((table.iloc[:, part] if isinstance(table, pd.DataFrame) else table[:, part],) for part in parts)
-    work, sizes = partial(_fit_block, fitted, exposure_values, codes), [len(part) for part in parts]
-    results, back = run(work, jobs, sizes, n_jobs, "Comparing models", "columns"), np.argsort(order)
+    work, counts = partial(_fit_block, fitted, exposure_values, codes), list(map(len, parts))
+    results, back = run(work, jobs, counts, n_jobs, "Comparing models", "columns"), np.argsort(order)
 
     frames = []
     for i, (label, model) in enumerate(zip(models, fitted, strict=True)):
@@ -94,16 +96,22 @@ def _check(models: Mapping[Any, Model], table: Any, group: Any, names: Any) -> N
     if not isinstance(models, Mapping) or not models:
         raise TypeError("Pass the models by name, as in {'Poisson': Poisson(), 'NB': NegativeBinomial()}.")
     for model in models.values():
-        if check_model(model).traits.takes_x:
-            raise ValueError(f"{model!r} needs an x, which compare_each does not take. Call fit on each column.")
+        if {*check_model(model).uses} - {"exposure", "group"}:
+            raise ValueError(
+                f"{model!r} needs an x or trials, which compare_each does not take. "
+                "Call fit on each column."
+            )
         if taken := _RESERVED & {*applied(model, (), ("",)).names}:
             raise ValueError(f"The results have a column called {min(taken)!r}. Rename that parameter of {model!r}.")
-    if any(model.traits.takes_group for model in models.values()) != (group is not None):
+    if any("group" in model.uses for model in models.values()) != (group is not None):
         raise ValueError("group= and ByGroup models go together: pass both, or neither. Other models pool the rows.")
     if len({model.discrete for model in models.values()}) > 1:
         raise ValueError("Probabilities of counts and densities are not on one scale. Pass models of one kind.")
-    if getattr(table, "ndim", None) != 2:
-        raise TypeError("table must be a DataFrame, a 2-D array or a sparse matrix, with a column per gene.")
+    if not hasattr(table, "max") or table.ndim != 2:
+        raise TypeError(
+            "table must be a DataFrame, a 2-D array or a sparse matrix, with a column per gene. "
+            "If it is still in a file, as an HDF5 data set is, load it first, as with table[:]."
+        )
     if not (0 < table.shape[0] <= MAX_VALUES and 0 < table.shape[1] <= MAX_COLUMNS):
         raise ValueError(
             f"table has shape {table.shape}. It must not be empty, and the limits are {MAX_VALUES:,} rows "
@@ -146,7 +154,7 @@ def _columns(block: Any, model: Model) -> tuple[Array, Array, Array]:
         try:
             values = numbers(column[present], "the column")
             if model.discrete:
-                check_counts(values, column[present], "the column", model.traits.negative_counts)
+                check_counts(values, column[present], "the column", not model.trusted)
             y[i], y[i, present] = values[0], values
         except (TypeError, ValueError) as error:
             reasons[i] = str(error)
@@ -157,11 +165,11 @@ def _columns(block: Any, model: Model) -> tuple[Array, Array, Array]:
 def _fit_block(models: list[Model], exposure: Array | None, group: Array | None, block: Any) -> list[pd.DataFrame]:
     frames, prepared = [], {}
     for model in models:
-        kind = model.traits.negative_counts, model.traits.takes_group
+        kind = model.trusted, "group" in model.uses
         if kind not in prepared:
             y, weights, reasons = _columns(block, model)
             good = np.flatnonzero(reasons == "")
-            rows = Rows(y, weights, None, exposure, group if model.traits.takes_group else None)
+            rows = Rows(y, weights, None, exposure, group if "group" in model.uses else None)
             rows = rows.select(good) if len(good) < len(y) else rows
             rows = rows.merged(model.discrete) if good.size else rows
             prepared[kind] = reasons, good, replace(rows, y=rows.y.astype(float, copy=False)), weights.sum(axis=1)
@@ -177,39 +185,30 @@ def _fit_block(models: list[Model], exposure: Array | None, group: Array | None,
     return frames
 
 
-def _refusal(work: Any, *arguments: Any) -> str:
-    try:
-        work(*arguments)
-    except ValueError as error:
-        return str(error)
-    return ""
-
-
 def _fit_sets(model: Model, rows: Rows) -> Iterator[tuple[Array, dict[str, Array], Any]]:
-    """Which sets, their numbers, and their notes. Each is checked before and after, as `fit` would check it."""
+    """Which sets, their numbers, and their notes, by the checks and the search that `fit` uses."""
     each = np.arange(len(rows))
-    if not (model.traits.trusted and rows.weights.any(axis=0).all()) or _refusal(diagnosis.check_data, model, rows):
-        reasons = np.array([_refusal(diagnosis.check_data, model, _alone(rows, i)) for i in each])
+    if not (model.trusted and rows.weights.any(axis=0).all()) or refusal(check_data, model, rows):
+        reasons = np.array([refusal(check_data, model, alone(rows, i)) for i in each])
         yield each, {}, reasons
         each = each[reasons == ""]
-    for part in blocks(len(each), cost(model, rows) / (1 + 2 * model.traits.one_peak)):
+    size = cost(model, replace(rows, y=rows.y[:, :300]))  # more points are condensed or thinned
+    for part in blocks(len(each), size):
         sets = each[part.start : part.stop]
         some = rows if len(sets) == len(rows) else rows.select(sets)
-        theta, converged, _ = search(model, some)
-        for i in np.flatnonzero(~converged | (not model.traits.trusted)):
-            reason = _refusal(diagnosis.verified, model, _alone(some, i), Solution(theta[[i]], converged[[i]]))
-            converged[i] = not reason
-            yield sets[[i]], {}, reason
-        if converged.any():
-            theta, some = theta[converged], some if converged.all() else some.select(np.flatnonzero(converged))
-            doubts = [note for note in notes(model, theta, some) if note.applies.any()]
-            texts = np.full(len(theta), "", dtype=object)
-            for i in np.flatnonzero(np.any([note.applies for note in doubts], axis=0)):
-                texts[i] = " ".join(sentences(note for note in doubts if note.applies[i]))
-            values = {"log_likelihood": log_likelihood(model, theta, some)} | model.values(theta)
-            yield sets[converged], values, texts
+        peaks, reasons = maxima(model, some)
+        yield sets, {}, reasons
+        fitted = np.flatnonzero(reasons == "")
+        if fitted.size:
+            theta = peaks.theta[fitted, 0]
+            some = some if len(fitted) == len(some) else some.select(fitted)
+            values = {"log_likelihood": peaks.height[fitted, 0]} | model.values(theta)
+            yield sets[fitted], values, _notes(model, theta, some)
 
 
-def _alone(rows: Rows, i: Any) -> Rows:
-    one = rows.select(np.array([i]))
-    return one.at(np.flatnonzero(one.weights[0]))
+def _notes(model: Model, theta: Array, rows: Rows) -> Array:
+    doubts = [note for note in notes(model, theta, rows) if note.applies.any()]
+    texts = np.full(len(theta), "", dtype=object)
+    for i in np.flatnonzero(np.any([note.applies for note in doubts], axis=0)):
+        texts[i] = " ".join(sentences(note for note in doubts if note.applies[i]))
+    return texts

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtr
 
-from ..core.intervals import Trace, check_level, intervals, trace
+from ..core.intervals import batches, check_level, intervals
 from ..core.parameters import Parameter
+from ..core.profile import Point, Walk
 from ..fitting import Fit, check_fit
-from ..numerics import Array
+from ..numerics import Array, quietly
 
 Function = Callable[[Mapping[str, Any]], Any]
+_FURTHEST = 37  # a root beyond which the p-value is too small for a float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +31,6 @@ class Profile:
 
     fit: Fit
     _quantities: dict[str, Parameter]
-    _traces: dict[float, dict[str, Trace]] = field(default_factory=dict)
     _intervals: dict[float, pd.DataFrame] = field(default_factory=dict)
 
     @property
@@ -38,21 +40,19 @@ class Profile:
             return pd.Series({name: one.value(self.fit.maximum.theta)[0] for name, one in self._quantities.items()})
 
     @cached_property
+    @quietly()
     def curves(self) -> dict[str, pd.DataFrame]:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
         found = {}
-        for name, (_, down, up, *_) in trace(self.fit.maximum, self._quantities, 0.95, fine=True).items():
-            values, roots = np.array([down.values[:0:-1] + up.values, down.roots[:0:-1] + up.roots])
-            with np.errstate(divide="ignore"):
-                values, roots = (1 / values[::-1], roots[::-1]) if up.quantity.reciprocal else (values, roots)
-            heights = self.fit.log_likelihood - roots * np.abs(roots) / 2
-            found[name] = pd.DataFrame({"value": values, "log_likelihood": heights})
-        return found
-
-    def _traced(self, level: float) -> dict[str, Trace]:
-        if check_level(level) not in self._traces:
-            self._traces[level] = trace(self.fit.maximum, self._quantities, level)
-        return self._traces[level]
+        for some, profiles in batches(self.fit.maximum, self._quantities):
+            walks = profiles.profiler.walks(np.maximum(profiles.cuts(0.95) + 0.3, 3.4), stride=0.25)
+            for j, (name, one) in enumerate(some.items()):
+                values, roots = _envelope([walk for walk in walks if walk.column == j])
+                values = 1 / values if one.reciprocal else values
+                heights = self.fit.log_likelihood - roots * np.abs(roots) / 2
+                table = pd.DataFrame({"value": values, "log_likelihood": heights})
+                found[name] = table.sort_values("value", ignore_index=True)
+        return {name: found[name] for name in self._quantities}
 
     def interval(self, level: float = 0.95) -> pd.DataFrame:
         """`low` and `high` for each quantity: the range over which 2 × the loss stays below χ²₁(level).
@@ -61,19 +61,51 @@ class Profile:
         small samples, and sigma's interval follows from RSS/σ² ~ χ²(n − q). If any interval runs to a bound or to
         infinity, a column `note` says so.
         """
-        traces = self._traced(level)
-        if level not in self._intervals:
-            self._intervals[level] = intervals(traces)
+        if check_level(level) not in self._intervals:
+            self._intervals[level] = intervals(self.fit.maximum, self._quantities, level)
         return self._intervals[level].copy()
 
+    @quietly()
     def cuts(self, level: float = 0.95) -> pd.Series:
-        """The loss of log-likelihood at which each interval ends. It is NaN for a sigma whose interval is exact."""
-        return pd.Series({name: np.nan if one.exact else one.cut**2 / 2 for name, one in self._traced(level).items()})
+        """The loss at which each interval ends. It is NaN for a sigma whose interval is exact."""
+        found = {}
+        for some, profiles in batches(self.fit.maximum, self._quantities):
+            losses = np.where(profiles.of_sigma, np.nan, profiles.cuts(check_level(level)) ** 2 / 2)
+            found |= dict(zip(some, losses, strict=True))
+        return pd.Series(found)[list(self._quantities)]
 
     def __repr__(self) -> str:
         table = self.interval()
         table.insert(0, "estimate", self.estimates)
         return f"Profile likelihood. 95% intervals:\n{table.to_string(float_format='{:.4g}'.format)}"
+
+
+def _envelope(walks: list[Walk]) -> tuple[Array, Array]:
+    """The values that the walks passed, and at each the least root of any walk that spans it."""
+    paths = [np.array([point[1:] for point in walk.path[:: walk.side]]).T for walk in walks]
+    values = np.unique(np.hstack(paths)[0])
+    return values, np.min([np.interp(values, *path, np.inf, np.inf) for path in paths], axis=0)
+
+
+@quietly()
+def p_value(fit: Fit, function: Function, value: float) -> float:
+    """The p-value that a function of the parameters has this value. It agrees with its interval.
+
+    A walk that stalls on its way there counts only what it was seen to lose, which raises p.
+    """
+    quantity = _quantity(fit, "the contrast", function)
+    ((_, profiles),) = batches(fit.maximum, {"": quantity})
+    profiler, walks = profiles.profiler, []
+    for theta, root in zip(profiler.origins, profiler.roots(profiler.origins), strict=True):
+        start = Point(theta, quantity.stored(theta[None])[0], root)
+        side = 1 if value > start.value else -1
+        walks.append(Walk(0, side, value, _FURTHEST, 1, profiler.errors(theta)[0], [start]))
+    profiler.run(walks)
+    root = max(min(walk.path[-1].root for walk in walks), 0)
+    if profiles.degrees is None:
+        return float(2 * ndtr(-root))
+    n, q = profiles.degrees[:, 0]
+    return float(2 * stdtr(n - q, -np.sqrt((n - q) * np.expm1(root**2 / n))))
 
 
 def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = None) -> Profile:

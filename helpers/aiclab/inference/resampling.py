@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 
-from ..core.intervals import THROUGH_INFINITY, check_level, intervals, trace
+from ..core.intervals import THROUGH_INFINITY, check_level, intervals, with_notes
 from ..core.maximum import Maximum
 from ..core.parameters import Parameter
 from ..core.rows import MAX_VALUES, Rows
 from ..core.simulation import resample
 from ..fitting import Fit, check_fit
 from ..numerics import Array
-from ..observations import whole_number
+from ..columns import whole_number
 from .runs import MAX_REPLICATES, replicated
 
 _MOST_JACKKNIFED = 200  # distinct rows; with more, the corrections that it gives are too small to matter
@@ -78,8 +78,7 @@ class Bootstrap:
             low, high = _interval(quantity, estimate, values, tail, acceleration, widening)
             splits = beyond.any() and (beyond.mean() >= tail or np.isinf([low, high]).any())
             ends[quantity.label] = (-np.inf, np.inf, THROUGH_INFINITY) if splits else (low, high, note)
-        table = pd.DataFrame.from_dict(ends, orient="index", columns=["low", "high", "note"])
-        return table if (table["note"] != "").any() else table.drop(columns="note")
+        return with_notes(ends)
 
     def _sample_size(self, quantity: Parameter) -> tuple[float, float]:
         """How many rows say how variable a parameter is, and how many means or curve parameters they pay for."""
@@ -88,7 +87,7 @@ class Bootstrap:
         own = rows.group == groups.index(quantity.where[0]) if groups and quantity.where else np.ones(rows.points, bool)
         n, q = rows.weights[0, own].sum(), 1.0 if rows.x is None else len(best.model.parameters) / max(len(groups), 1)
         if degrees is not None:
-            n, q = (float(part[own].mean()) for part in degrees)
+            n, q = degrees[:, quantity.inputs[0]]
         return max(n, q + 1), q
 
     def __repr__(self) -> str:
@@ -106,7 +105,7 @@ def _past_infinity(best: Maximum, quantity: Parameter, estimate: float, values: 
         least, usual, most = np.quantile(sizes, [0, 0.2, 1], method="lower")
         beyond = (values * estimate < 0) | (np.abs(values) > 1e6 * usual)
         if beyond.any() and least > usual / 20 and most / usual > 3 * usual / least:
-            ends = intervals(trace(best, {quantity.label: quantity}, 0.999))[["low", "high"]].to_numpy(float)
+            ends = intervals(best, {quantity.label: quantity}, 0.999)[["low", "high"]].to_numpy(float)
             return beyond & np.isinf(ends).any()
     return np.zeros(len(values), dtype=bool)
 

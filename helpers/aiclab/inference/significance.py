@@ -11,11 +11,11 @@ from ..core import recording
 from ..core.maximum import Maximum
 from ..core.model import Model
 from ..core.rows import Rows
-from ..core.search import quietly, search
+from ..core.search import search
 from ..core.simulation import simulate, simulate_each
 from ..fitting import Fit, check_fit
-from ..numerics import Array
-from ..observations import whole_number
+from ..numerics import Array, quietly
+from ..columns import whole_number
 from .comparison import check_comparable
 from .runs import MAX_REPLICATES, replicated
 
@@ -92,7 +92,8 @@ def _ratios(
         first = replace(second, group=None)
     else:
         first, design = simulate_each(null.model, null.theta, rows.expanded(), sets, rng), other_rows.expanded()
-        second = replace(first, x=design.x, exposure=design.exposure, group=design.group).merged(other.model.discrete)
+        second = replace(design, y=first.y, weights=first.weights, censored=first.censored)
+        second = second.merged(other.model.discrete)
         first = first.merged(null.model.discrete)
     rival = _maxima(other, second)
     if (failed := np.flatnonzero(np.isnan(rival))).size:
@@ -101,10 +102,8 @@ def _ratios(
 
 
 def _maxima(best: Maximum, rows: Rows) -> Array:
-    found, heights = search(best.model, rows), np.full(len(rows), np.nan)
-    if (done := np.flatnonzero(found.converged)).size:
-        heights[done] = best.log_likelihood(found.theta[done], rows.select(done))
-    return heights
+    peaks = search(best.model, rows, tolerance=1e-5)
+    return np.where(peaks.converged, peaks.height, np.nan)[:, 0]
 
 
 def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Significance:
@@ -137,7 +136,7 @@ def _rounded_alike(simulated: Rows, best: Maximum) -> Rows:
     """If the real measurements tie and lie on a grid, they were rounded, and so must the simulated ones be."""
     real = best.rows
     exact = np.ones(real.points, dtype=bool) if real.censored is None else real.censored[0] == 0
-    if best.model.discrete or not 1 < len(values := np.unique(real.y[0, exact])) < real.weights[0, exact].sum():
+    if best.model.discrete or real.resolution or not 1 < len(values := np.unique(real.y[0, exact])) < real.weights[0, exact].sum():
         return simulated
     steps = (values - values[0]) / np.diff(values).min()
     if np.abs(steps - steps.round()).max() > 1e-3:
