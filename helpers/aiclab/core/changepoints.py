@@ -6,52 +6,40 @@ No climb would move it, so it is tried in each gap between the rows.
 import numpy as np
 
 from ..numerics import Array
-from ..numerics.climb import Surface, climb
+from ..numerics.climb import climb
 from .model import Model
 from .rows import Rows
-from .starts import trials
+from .starts import heights, trials
 
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
-    """The places in theta of any parameters that have no slope, here or at nearly any trial."""
-    if not rows.predictors:
-        return np.zeros(0, dtype=int)
-    rows = rows.select([0])
-    is_level = _is_level(model, rows, theta[0])
-    if is_level.any():
-        each = [_is_level(model, rows, trial) for trial in trials(model, rows, 10)]
-        is_level &= np.mean(each, axis=0) > 0.8
-    return np.flatnonzero(is_level)
+    """The places of any parameters that have no slope, at this theta or at ordinary values."""
+
+    def is_level(theta: Array) -> Array:
+        nudges = 1e-7 * np.eye(theta.size + 1, theta.size)
+        log_p = model.log_prob(theta * (1 - nudges), rows)
+        return ~np.any(abs(log_p[:-1] - log_p[-1]) > 0, axis=1)
+
+    if rows.predictors and is_level(theta).any():
+        return np.flatnonzero(is_level(theta) & is_level(trials(model, rows, 1)))
+    return np.arange(0)
 
 
-def _is_level(model: Model, rows: Rows, theta: Array) -> Array:
-    nudged = theta * (1 - 1e-7 * np.eye(len(theta) + 1, len(theta)))
-    log_p = model.log_prob(nudged, rows)
-    return ~(np.abs(log_p[:-1] - log_p[-1]) > 0).any(axis=1) & (theta != 0)
+def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, Array]:
+    """One set's theta and height with parameter j in each gap between rows, and outside them.
 
-
-def in_each_gap(
-    surface: Surface, rows: Rows, theta: Array, number: int, j: int
-) -> tuple[Array, Array]:
-    """The theta and the height of one set with parameter j in each gap between rows, in order.
-
-    The other parameters are refitted in a few of the gaps, and each gap borrows those of the
+    The other parameters are refitted in some thirty gaps, and each gap borrows those of the
     nearest. Of very many gaps it takes those beside theta's, and a spread of the rest.
     """
-    x = np.unique(rows.predictors)
-    outside = x[[0, -1]] + np.ptp(x) * np.array([-0.1, 0.1])  # where there is no change at all
-    gaps = np.union1d((x[1:] + x[:-1]) / 2, [*outside, theta[j]])
-    every = np.arange(len(gaps))
-    from_here = np.abs(every - gaps.searchsorted(theta[j]))
-    is_outer = np.minimum(every, every[::-1]) < 5  # where one more row moves the others most
-
-    def chosen(beside: int, spread: int) -> Array:
-        return every[(from_here < beside) | is_outer | (every % (len(gaps) // spread + 1) == 0)]
-
-    few, many = chosen(3, 30), chosen(200, 50_000_000 // rows.points + 200)
+    x, surface = np.unique(rows.predictors), model.surface(rows)
+    x = np.r_[2 * x[0] - x[-1], x, 2 * x[-1] - x[0]]
+    gaps = np.clip((x[1:] + x[:-1]) / 2, *model.ranges[:, j])
+    beside = gaps[np.argsort(abs(gaps - theta[j]))[:200]]
+    gaps = np.union1d(gaps[:: len(gaps) // 7000 + 1], beside)
+    few = np.r_[beside[:5], gaps[[1, 2, 3, -4, -3, -2]], gaps[:: len(gaps) // 30 + 1]]
     starts = np.tile(theta, (len(few), 1))
-    starts[:, j] = gaps[few]
-    refitted = climb(surface, starts, np.full(len(few), number), 1e-2, steps=8).theta
-    thetas = refitted[np.abs(many[:, None] - few).argmin(axis=1)]
-    thetas[:, j] = gaps[many].clip(surface.low[number, j], surface.high[number, j])
-    return thetas, np.fmax(surface.height(thetas, np.full(len(many), number)), -np.inf)
+    starts[:, j] = few
+    refitted = climb(surface, starts, np.zeros(len(few), int), 0.01, steps=8).theta
+    thetas = refitted[abs(gaps[:, None] - few).argmin(axis=1)]
+    thetas[:, j] = gaps
+    return thetas, heights(surface, thetas[None])[0]

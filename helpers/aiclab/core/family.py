@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..numerics import Array
+from ..numerics import Array, take
 from ..numerics.differences import Derivatives, differentiate
-from ..numerics.quadrature import Table, tabulate, with_tails
+from ..numerics.quadrature import tabulate, with_tails
 from .parameters import Parameter
 from .rows import Rows
 
@@ -55,78 +56,64 @@ class Family(ABC):
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the total is not one."""
-        found = np.full((max(len(theta), len(rows)), rows.points), np.nan)
-        cuts = np.broadcast_to(np.floor(rows.y) + 1 if self.discrete else rows.y, found.shape)
-        for i, points, table in self._tables(theta, rows, cuts):
-            for owner, own in enumerate([points] if rows.alike else points):
-                first, last = table.owner.searchsorted([owner, owner + 1])
-                log_mass = table.log_mass[first:last]
-                below = table.at[first:last].searchsorted(cuts[i, own])
-                sums = np.logaddexp.accumulate(np.append(-np.inf, log_mass[:: -1 if upper else 1]))
-                found[i, own] = sums[-1 - below if upper else below]
-        return found
+        found = np.zeros((len(theta), 1)) + rows.y
+        cuts = np.floor(found) + 1 if self.discrete else found.copy()
+        theta = np.broadcast_to(theta, (len(found), theta.shape[1]))
+        for points, edges, mass in self._tables(theta, rows, cuts):
+            mass = np.pad(mass, [(0, 0), (not upper, upper)])
+            tails = mass[:, ::-1].cumsum(axis=1)[:, ::-1] if upper else mass.cumsum(axis=1)
+            found[:, points] = take(tails, edges[:-1].searchsorted(cuts[:, points]))
+        return np.log(found)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
         """The mean at each point, or NaN if there is none. It need only broadcast to y's shape."""
-        found = np.full((len(theta), rows.points), np.nan)
-        for i, points, table in self._tables(theta, rows.select([0]), power=1):
-            is_far = np.abs(table.at) > 1e60 * np.abs(rows.real).max()
-            is_endless = table.totals(np.abs(table.at) * is_far) > 1e-3 * np.abs(rows.real).max()
-            found[i, points] = np.where(is_endless, np.nan, table.totals(table.at))
+        found = np.zeros((len(theta), rows.points))
+        for points, edges, mass in self._tables(theta, rows, rows.y[:, :0]):
+            terms = mass * (edges[:-1] + edges[1:] - self.discrete) / 2
+            is_far = abs(edges[1:]) > 1e12 * abs(rows.real).max()
+            is_endless = abs(terms) @ is_far > 1e-4 * abs(terms).sum(axis=1)
+            found[:, points] = np.where(is_endless, np.nan, terms.sum(axis=1))[:, None]
         return found
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         """`sets` simulated values at each point, from one row of theta."""
-        found = np.empty((sets, rows.points))
-        for _, points, table in self._tables(theta, rows):
-            if np.isnan(table.log_mass).any():
-                raise ValueError(f"{self!r} cannot be simulated here: it does not total one.")
-            owner = 0 if rows.alike else np.arange(len(points))
-            level = owner + rng.random((sets, len(points)))
-            piece = np.exp(table.log_mass).cumsum()[:-1].searchsorted(level, "right")
-            found[:, points] = table.at[piece] + table.width[piece] * rng.uniform(-0.5, 0.5, piece.shape)
-        return found.round() if self.discrete else found
+        found = rng.random((sets, rows.points))
+        for points, edges, mass in self._tables(theta, rows, rows.y[:, :0]):
+            found[:, points] = np.interp(found[:, points], np.append(0, mass.cumsum()), edges)
+        if np.isnan(found).any():
+            raise ValueError(f"{self!r} cannot be simulated here, as it does not total one.")
+        return np.floor(found) if self.discrete else found
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         """`log_prob`, with its first and second derivatives by theta."""
         return differences(self.log_prob, theta, rows, self.ranges)
 
-    def table(self, theta: Array, rows: Rows, cuts: Array, power: int = 0) -> Table:
-        """The distribution at one theta, for each of the rows, in pieces that end at its `cuts`."""
+    def table(self, theta: Array, row: Rows, cuts: Array) -> tuple[Array, Array]:
+        """One row's distribution: the edges of cells, among them the `cuts`, and each set's masses."""
 
-        def log_density(y: Array, owner: Array) -> Array:
+        def density(y: Array) -> Array:
             y = np.floor(y) if self.discrete else y
-            try:
-                return self.log_prob(theta[None], rows.at(owner).with_y(y[None]))[0]
-            except Exception:  # a user's function may refuse a count that is outside its support
-                if not (self.discrete and 1 < len(y) < 500):
-                    return np.full(len(y), np.nan)
-                return np.concatenate(list(map(log_density, y[:, None], owner[:, None])))
+            log_p = self.log_prob(theta, row.at(np.zeros(len(y), int)).with_y(y[None]))
+            return np.exp(np.where(np.isfinite(log_p), np.minimum(log_p, 600), -np.inf))
 
-        marks, tables = rows.landmarks, []
-        knots = np.hstack([np.tile(marks, (len(cuts), 1)), cuts.clip(-1e300, 1e300)])
-        for support in np.array(_COUNT_SUPPORTS if self.discrete else _SUPPORTS):
-            if support[0] <= marks[0] and marks[-1] + self.discrete <= support[1]:
-                edges = with_tails(log_density, knots, support, power)
-                tables.append(tabulate(log_density, edges, self.discrete))
-                if (np.abs(tables[-1].totals() - 1) < 1e-5).all():
+        marks = np.quantile(row.real, np.linspace(0, 1, 17), method="lower")
+        knots = np.union1d(cuts[np.isfinite(cuts)], [*marks, row.y[0, 0]])
+        tables = []
+        for low, high in _COUNT_SUPPORTS if self.discrete else _SUPPORTS:
+            if low <= marks[0] and marks[-1] + self.discrete <= high:
+                edges = with_tails(density, knots, (low, high))
+                tables.append(tabulate(density, edges, self.discrete))
+                if is_one(tables[-1][1].sum(axis=1)).any():
                     return tables[-1]
-        return min(tables, key=_flaws)
+        return next((table for table in tables if table[1].sum() < 1e9), tables[0])
 
-    def _tables(
-        self, theta: Array, rows: Rows, cuts: Array | None = None, power: int = 0
-    ) -> Iterator[tuple[int, Array, Table]]:
-        """Each set's number, some of its points, and their table, scaled to total exactly one."""
-        for i in range(max(len(theta), len(rows))):
-            own = rows.y[i % len(rows)] if cuts is None else cuts[i]
-            chunks = 1 if rows.alike else rows.points // 200 + 1
-            for points in np.array_split(np.arange(rows.points), chunks):
-                knots = own[points, None]
-                if rows.alike:  # one distribution serves for all
-                    knots = own[None, :0] if cuts is None else np.unique(own)[None]
-                table = self.table(theta[i % len(theta)], rows.select([i]).at(points), knots, power)
-                totals = np.where(is_one(table.totals()), table.totals(), np.nan)
-                yield i, points, table._replace(log_mass=table.log_mass - np.log(totals)[table.owner])
+    def _tables(self, theta: Array, rows: Rows, cuts: Array) -> Iterator[tuple[Any, Array, Array]]:
+        """For each distribution: its points, its edges, and its masses, scaled to total just one."""
+        for i in range(1 if rows.alike else rows.points):
+            points = slice(i, None if rows.alike else i + 1)
+            edges, mass = self.table(theta, rows.select([0]).at([i]), cuts[:, points])
+            total = mass.sum(axis=1, keepdims=True)
+            yield points, edges, mass / np.where(is_one(total), total, np.nan)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -155,15 +142,10 @@ def differences(
 
     def probe(points: Array, sets: Array) -> Array:
         some = rows.select(sets)
-        return np.where(some.weights != 0, log_prob(points, some), 0)
+        return np.where(some.weights, log_prob(points, some), 0)
 
     return differentiate(probe, theta, *bounds)
 
 
 def is_one(total: Array) -> Array:
-    return np.abs(total - 1) < 1e-3
-
-
-def _flaws(table: Table) -> tuple[float, float]:
-    """How many of the totals are not one, and how many are beyond all reason."""
-    return np.sum(~is_one(table.totals())), np.sum(~(table.totals() < 1e30))
+    return abs(total - 1) < 1e-3

@@ -77,26 +77,9 @@ class Model(Family):
     def check_at(self, theta: Array, rows: Rows) -> None:
         """Raise a ValueError if a peak at this one theta could not be believed."""
 
-    def check_draws(self, theta: Array, rows: Rows) -> None:
-        """Raise a ValueError if a sampler that a user wrote disagrees with `log_prob`."""
-        if self.trusted or type(self).draw is Family.draw:
-            return
-        count = 20_000
-        for point in {0, 0 if rows.alike else rows.points - 1}:
-            y = self.draw(theta, rows.at(np.full(count, point)), 1, np.random.default_rng(0))
-            marks = np.quantile(y, np.arange(1, 30) / 30, method="lower")
-            at_marks = rows.at(np.full(len(marks), point)).with_y(marks[None])
-            cdf = np.exp(Family.log_tail(self, theta, at_marks, upper=False))
-            gap = np.abs(cdf - np.mean(y.T <= marks, axis=0)).max()
-            if gap > 3 / np.sqrt(count):  # a true sampler fails this once in thirty million times
-                raise ValueError(
-                    f"The sampler of {self!r} disagrees with its log_prob: their CDFs differ by "
-                    f"{gap:.2f}. Look for a rate in place of a scale, or leave the sampler out."
-                )
-
-    def is_pointwise(self, theta: Array, rows: Rows) -> bool:
-        """Whether the result for one row is the same whichever other rows it is given with."""
-        return True
+    def condensed(self, rows: Rows) -> Rows:
+        """Fewer points that have the same likelihood, if the model knows of any."""
+        return rows
 
     def bounds(self, rows: Rows) -> Array:
         """The parameters' ends, (2, sets, parameters). The data may narrow their ranges."""
@@ -121,8 +104,7 @@ class Model(Family):
             return self.slopes(theta, rows.select(sets))
 
         size = rows.y[0].size
-        pieces = in_pieces(height, size), in_pieces(slopes, size * min(len(self.names), 4))
-        return Surface(*pieces, *self.bounds(rows))
+        return Surface(in_pieces(height, size), in_pieces(slopes, 3 * size), *self.bounds(rows))
 
     def parts(self, rows: Rows) -> list[Part]:
         """The models that this one is made of."""
@@ -133,8 +115,8 @@ class Model(Family):
         return theta
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
-        """For labels that could swap, how far each pair is out of order: (sets, pairs)."""
-        return np.zeros((len(theta), 0))
+        """How far each pair of neighbouring states is out of order: (sets, pairs)."""
+        return theta[:, :0]
 
     def freeing(self, names: Collection[str]) -> "Model":
         """The same model, if possible with these derived quantities among its free parameters."""
@@ -142,12 +124,7 @@ class Model(Family):
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
         """Doubts that only this model can raise. `core.notes` adds those that any fit can."""
-        found = []
-        for part in self.parts(rows):
-            prefix = f"{part.where[0]}: " if part.where else ""
-            for note in part.model.notes(theta[:, part.places], part.rows):
-                found.append(Note(note.applies, prefix + note.text))
-        return found
+        return []
 
 
 def check_model(model: Any) -> Model:
@@ -160,28 +137,21 @@ def check_model(model: Any) -> Model:
 
 
 def has_states(model: Model) -> bool:
-    return any(parameter.state is not None for parameter in model.parameters)
+    return any(parameter.state for parameter in model.parameters)
 
 
 def in_order(model: Model, rows: Rows) -> Surface:
     """The model's surface, with stiff springs that keep its states from changing places."""
-    surface = model.surface(rows)
-    if not has_states(model):
-        return surface
-    return with_springs(surface, lambda theta, _: 1000 * model.disorder(theta, rows))
+    return with_springs(model.surface(rows), lambda theta, _: 1000 * model.disorder(theta, rows))
 
 
 def leaves(model: Model, theta: Array, rows: Rows) -> list[tuple[Model, Array, Rows]]:
     """The innermost models, each with its own parameters and rows."""
-    found = []
-    for part in model.parts(rows):
-        found += leaves(part.model, theta[:, part.places], part.rows)
-    return found or [(model, theta, rows)]
+    each = [leaves(part.model, theta[:, part.places], part.rows) for part in model.parts(rows)]
+    return sum(each, []) or [(model, theta, rows)]
 
 
 def factors(model: Model, rows: Rows) -> list[Part]:
     """The columns or groups, if they share no parameter, and so can be studied one by one."""
-    if not all(parameter.where for parameter in model.parameters):
-        return []
-    parts = [part for part in model.parts(rows) if part.where]
-    return [part._replace(rows=part.rows.merged(model.discrete)) for part in parts]
+    are_apart = all(parameter.where for parameter in model.parameters)
+    return [part for part in model.parts(rows) if part.where] if are_apart else []

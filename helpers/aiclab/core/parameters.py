@@ -23,7 +23,7 @@ class Parameter:
     at_low : str
         What it means if the estimate is `low`.
     reciprocal : bool
-        theta holds 1/value, so that the search can reach a value of infinity. `low`, `high` and `at_low` are of that.
+        theta holds 1/value, so that the search can reach infinity. `at_low` is of that.
     width : function
         It is the distribution's width, on the scale ``width(y)``. A mixture bounds it below.
     normal_noise : bool
@@ -58,15 +58,17 @@ class Parameter:
         """The same in a larger model, whose theta holds this model's at `places`."""
         return replace(self, inputs=tuple(int(places[i]) for i in self.inputs), **changes)
 
-    def stored(self, theta: Array) -> Array:
-        """What the formula gives for each row of theta, before any reciprocal is taken."""
-        columns = [theta[:, i] for i in self.inputs]
-        return columns[0] if self.formula is None else self.formula(*columns)
-
     def value(self, theta: Array) -> Array:
-        return 1 / self.stored(theta) if self.reciprocal else self.stored(theta)
+        """For each row of theta."""
+        columns = theta.T[list(self.inputs)]
+        if self.formula:
+            return self.formula(*columns)
+        return 1 / columns[0] if self.reciprocal else columns[0]
 
 
-def unpack(theta: Array) -> Array:
-    """Each parameter as a column with a row for each set, ready to broadcast against ``rows.y``."""
-    return theta.T[..., None]
+def unpack(theta: Any) -> Any:
+    """Each parameter as a column with a row for each set, ready to broadcast against ``rows.y``.
+
+    A `Regression` passes its noise a tuple that is so already, with a curve in place of a column.
+    """
+    return theta if isinstance(theta, tuple) else theta.T[..., None]

@@ -10,7 +10,7 @@ import pandas as pd
 from ..numerics import Array, histograms, take
 
 MAX_VALUES = 50_000_000
-_BY_SET = ("y", "weights", "exposure", "censored", "error")
+_ARRAYS = ("y", "weights", "censored", "exposure", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Rows:
         How many times each point was seen. A point of weight zero is absent.
     x : array or DataFrame
         The predictors at each point, which all sets share.
-    exposure : (sets or 1, points)
+    exposure : (1, points)
         What the expected count is in proportion to: a cell's size, or a Binomial's trials.
     group : (points,)
         The number of each point's group.
@@ -83,11 +83,6 @@ class Rows:
     def real(self) -> Array:
         return self.y if self.observed is None else self.observed
 
-    @property
-    def landmarks(self) -> Array:
-        """A few values that span the real data."""
-        return np.unique(np.quantile(self.real, np.linspace(0, 1, 17), method="lower"))
-
     @cached_property
     def predictors(self) -> list[Array]:
         """The numeric columns of x."""
@@ -98,16 +93,17 @@ class Rows:
     @np.errstate(invalid="ignore")
     def total(self, terms: Array) -> Array:
         """Each set's weighted sum of a term for each point. An absent point adds nothing."""
-        found = np.vecdot(self.weights, terms)
-        if np.isnan(found).any():  # it may be 0 × infinity
-            found = np.vecdot(self.weights, np.where(self.weights != 0, terms, 0.0))
-        return found
+        return np.vecdot(self.weights, terms if self._is_full else np.where(self.weights, terms, 0))
+
+    @cached_property
+    def _is_full(self) -> bool:
+        return self.weights.all()
 
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n
 
     def _arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in _BY_SET if getattr(self, name) is not None}
+        return {name: part for name, part in vars(self).items() if name in _ARRAYS and part is not None}
 
     def select(self, sets: Any) -> "Rows":
         """These sets, in this order. A single set serves for all, and is not copied."""
@@ -116,14 +112,9 @@ class Rows:
         arrays = self._arrays().items()
         return replace(self, **{name: part[sets] for name, part in arrays if len(part) > 1})
 
-    def repeat(self, times: int) -> "Rows":
-        return self.select(np.arange(len(self)).repeat(times))
-
     def at(self, points: Any) -> "Rows":
-        """These points of every set. With no x or group, each set may have its own row of them."""
-        found: dict[str, Any] = {}
-        for name, part in self._arrays().items():
-            found[name] = take(part, points) if np.ndim(points) == 2 else part[..., points]
+        """These points of every set."""
+        found = {name: part[..., points] for name, part in self._arrays().items()}
         if isinstance(self.x, pd.DataFrame):
             found["x"] = self.x.iloc[points].reset_index(drop=True)
         elif self.x is not None:
@@ -132,6 +123,10 @@ class Rows:
             found["group"] = self.group[points]
         return replace(self, observed=self.real, **found)
 
+    def present(self) -> "Rows":
+        """One set, without its absent points."""
+        return self if self._is_full else self.at(self.weights[0] > 0)
+
     def with_y(self, y: Array) -> "Rows":
         """Other values, none censored, at the same x, exposures and groups."""
         weights = np.ones((len(y), y.shape[-1]))
@@ -139,10 +134,16 @@ class Rows:
 
     def reweighted(self, weights: Array) -> "Rows":
         """The same points with other weights. Each set is repeated for its run of those."""
-        rows = self.repeat(len(weights) // len(self))
+        rows = self.select(np.arange(len(self)).repeat(len(weights) // len(self)))
         y = np.broadcast_to(rows.y, (len(weights), *rows.y.shape[1:]))
         censored = None if rows.censored is None else np.broadcast_to(rows.censored, weights.shape)
         return replace(rows, y=y, weights=weights, censored=censored)
+
+    def rounded(self, y: Any) -> Any:
+        """The nearest values on the grid, if there is one."""
+        if not self.resolution:
+            return y
+        return self.origin + self.resolution * np.round((y - self.origin) / self.resolution)
 
     def members(self) -> list[Array]:
         """The points of each group."""
@@ -165,39 +166,24 @@ class Rows:
         return replace(rows, weights=np.ones(rows.weights.shape))
 
     def can_merge(self, discrete: bool) -> bool:
-        """Whether rows with the same count, censoring and group are interchangeable."""
-        return discrete and self.alike and self.y.ndim == 2
+        """Whether rows with the same count and group are interchangeable."""
+        return discrete and self.alike and self.y.ndim == 2 and self.censored is None
 
     def merged(self, discrete: bool) -> "Rows":
-        """Counts that nothing tells apart become (distinct value, number of cells)."""
-        if not self.can_merge(discrete):
+        """Such counts become (distinct value, number of cells), unless they lie too thinly."""
+        if not (self.can_merge(discrete) and 0 <= self.y.min() <= self.y.max() < 50 * self.points):
             return self
-        keys = self.y if self.censored is None else 3 * self.y + self.censored + 1
-        groups = [slice(None)] if self.group is None else self.members()
-        tallies = [tally(keys[:, points], self.weights[:, points]) for points in groups]
-        group = np.repeat(np.arange(len(tallies)), [some.shape[1] for some, _ in tallies])
-        keys, weights = map(np.hstack, zip(*tallies, strict=True))
-        rows = replace(self, y=keys, weights=weights, group=None if self.group is None else group)
-        return rows if self.censored is None else replace(rows, y=keys // 3, censored=keys % 3 - 1)
+        if self.group is None:
+            y, weights = _tally(self.y, self.weights)
+            return replace(self, y=y, weights=weights)
+        y, weights = zip(*(_tally(self.y[:, at], self.weights[:, at]) for at in self.members()), strict=True)
+        group = np.repeat(range(len(y)), [some.shape[1] for some in y])
+        return replace(self, y=np.hstack(y), weights=np.hstack(weights), group=group)
 
 
-def tally(counts: Array, weights: Array) -> tuple[Array, Array]:
-    """Each set's distinct counts in order, and their total weights."""
-    if counts.min() >= 0 and counts.max() < 4 * counts.shape[1]:  # then binning beats sorting
-        cells = histograms(counts, weights)
-        return packed(np.arange(float(cells.shape[1])), cells)
-    order = np.argsort(counts, axis=1)
-    counts, weights = take(counts, order), take(weights, order)
-    rank = (np.diff(counts, prepend=counts[:, :1]) != 0).cumsum(axis=1)
-    cells = histograms(rank, weights)
-    distinct = np.zeros(cells.shape)
-    np.put_along_axis(distinct, rank, counts, axis=1)
-    return packed(distinct, cells)
-
-
-def packed(values: Array, weights: Array) -> tuple[Array, Array]:
-    """Each set's points of positive weight. A short set is padded with absent copies of its first."""
-    seen = weights > 0
-    order = np.argsort(~seen, axis=1, kind="stable")[:, : max(seen.sum(axis=1).max(), 1)]
-    values, weights = take(np.broadcast_to(values, seen.shape), order), take(weights, order)
-    return np.where(weights > 0, values, values[:, :1]), weights.astype(float)
+def _tally(counts: Array, weights: Array) -> tuple[Array, Array]:
+    """Each set's distinct counts, and their total weights. A short set is padded with absent points."""
+    cells = histograms(counts, weights)
+    longest = np.count_nonzero(cells, axis=1).max()
+    values = np.argsort(cells == 0, axis=1, kind="stable")[:, : longest or 1]
+    return values.astype(float), take(cells, values)

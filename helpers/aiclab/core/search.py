@@ -3,114 +3,110 @@
 import numpy as np
 
 from ..numerics import Array, quietly, take
-from ..numerics.climb import Peaks, Surface, climb, simplex
+from ..numerics.climb import Peaks, climb, simplex
 from .changepoints import change_points, in_each_gap
-from .model import Model, Part, factors
+from .model import Model, factors
 from .recording import log_likelihood
 from .rows import Rows
-from .spikes import EXACT, without_spikes
-from .starts import distinct, explore, pools, thinned
+from .soundness import EXACT, is_pointwise, mark_spikes
+from .starts import by_trial, distinct, thinned, trials
 
-TOLERANCE = 1e-8  # a climb has converged when it stands to gain less than this
+TOLERANCE = 1e-7  # a climb has converged when it stands to gain less than this
 TIE = 1e-6  # log-likelihoods that are closer than this are equal
 STEPS = 300  # the budget of one climb
+FEW = 300  # with over twice this many points, the wide search is done on this many
 
 
 @quietly()
-def search(model: Model, rows: Rows, tolerance: float = TOLERANCE) -> Peaks:
-    """Where each climb on each set ended, (sets, climbs, ...), with the best first."""
-    if parts := factors(model, rows):
-        return joined(model, parts, [search(part.model, part.rows, tolerance) for part in parts])
+def search(model: Model, rows: Rows, tolerance: float = TOLERANCE, near: Array | None = None) -> Peaks:
+    """Where each climb on each set ended, (sets, climbs), with the best first.
+
+    `near` is the estimate from similar data. The search then climbs from there alone, which keeps
+    its labels, and looks widely only where that fails.
+    """
+    if factors(model, rows):
+        return _one_by_one(model, rows, tolerance, near)
     theta = model.closed_form(rows) if rows.complete else None
     if theta is not None:
-        height = log_likelihood(model, theta, rows)
-        ends = Peaks(theta, np.fmax(height, -np.inf), np.isfinite(height))
-        ends = without_spikes(model, rows, ends, np.arange(len(rows)))
-        return Peaks(*(part[:, None] for part in ends))
+        height = np.fmax(log_likelihood(model, theta, rows), -np.inf)
+        peaks = Peaks(theta, height, np.isfinite(height))
+        return mark_spikes(model, rows, peaks, np.arange(len(rows)))[:, None]
 
-    starts = model.starts(rows)
-    if starts is None:
-        return ascend(model, rows, by_trial(model, rows), tolerance)
+    rows = model.condensed(rows)
+    starts = _starts(model, rows) if near is None else near[None].repeat(len(rows), axis=0)
     peaks = ascend(model, rows, starts, tolerance)
-    impossible = np.flatnonzero(peaks.height[:, 0] == -np.inf)
-    if impossible.size:
-        some = rows.select(impossible)
-        mend(peaks, impossible, ascend(model, some, by_trial(model, some), tolerance))
+    for i in np.flatnonzero(~peaks.converged[:, 0]):
+        one = rows.select([i])
+        if near is not None:
+            peaks[i, 0] = search(model, one, tolerance)[0, 0]
+        elif peaks.height[i, 0] == -np.inf:  # the model's own starts were impossible
+            peaks[i, 0] = ascend(model, one, by_trial(model, one), tolerance)[0, 0]
     return peaks
 
 
-@quietly()
-def search_near(model: Model, rows: Rows, near: Array, tolerance: float) -> Peaks:
-    """Climb from the estimate for similar data, which keeps its labels. If that fails, search."""
-    if parts := factors(model, rows):
-        each = [search_near(one.model, one.rows, near[:, one.places], tolerance) for one in parts]
-        return joined(model, parts, each)
-    peaks = ascend(model, rows, near[None].repeat(len(rows), axis=0), tolerance)
-    failed = np.flatnonzero(~peaks.converged[:, 0])
-    if failed.size:
-        mend(peaks, failed, search(model, rows.select(failed), tolerance))
-    return peaks
+def _one_by_one(model: Model, rows: Rows, tolerance: float, near: Array | None) -> Peaks:
+    """Groups or columns that share nothing each find their own best peak."""
+    found = Peaks(np.zeros((len(rows), 1, len(model.names))), 0, True)
+    for part in factors(model, rows):
+        start = None if near is None else near[:, part.places]
+        own = search(part.model, part.rows.merged(model.discrete), tolerance, start)[:, :1]
+        found.theta[..., part.places] = own.theta
+        found.height += own.height
+        found.converged &= own.converged
+    return found
 
 
-def by_trial(model: Model, rows: Rows) -> Array:
-    """Starts for a model that offers none."""
-    few, p = thinned(rows, 300) if rows.group is None else rows, len(model.parameters)
-    starts = explore(model.surface(few), pools(model, few, 100 * min(p, 6)), min(2 * p + 2, 12))
-    return starts if few is rows else shortlist(model, few, starts)
+def _starts(model: Model, rows: Rows) -> Array:
+    """The model's own, or else trials. If the rows are many, the best peaks on a few of them."""
+    size = FEW * 3 if rows.y.ndim == 3 else FEW
+    is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
+    if is_long and is_pointwise(model, trials(model, rows, 5), rows.select([0])):
+        return np.array([_shortlist(model, thinned(rows.select([i]), size)) for i in range(len(rows))])
+    starts = model.starts(rows)
+    return by_trial(model, rows) if starts is None else starts
 
 
-def shortlist(model: Model, few: Rows, starts: Array) -> Array:
-    """The best peaks on a few rows that stand for many, from which to climb on all of them."""
-    peaks = ascend(model, few, starts, 1e-4)
-    chosen = distinct(peaks.height, 5)
-    margin = 2 + few.n[:, None] / 500  # by about this much, the few rows may mislead
-    has_hope = take(peaks.height, chosen) > peaks.height[:, :1] - margin
-    others = np.where(has_hope[..., None], take(peaks.theta, chosen), np.nan)
-    return np.hstack([peaks.theta[:, :1], others[:, 1:]])
+def _shortlist(model: Model, few: Rows) -> Array:
+    peaks = search(model, few, 1e-4)[0]
+    chosen = np.resize(np.append(0, distinct(peaks.height[None], 5)[0, 1:]), 5)
+    has_hope = peaks.height[chosen] > peaks.height[0] - 2 - few.n / 500  # as the few may mislead
+    return np.where(has_hope[:, None], peaks.theta[chosen], np.nan)
 
 
 def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool = True) -> Peaks:
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
-    surface = model.surface(rows)
-    real = ~np.isnan(starts.sum(axis=2))
-    peaks = Peaks(starts.copy(), np.full(real.shape, -np.inf), np.zeros(real.shape, dtype=bool))
-    if not real.any():
-        return peaks
-    sets = np.nonzero(real)[0]
-    ends = climb(surface, starts[real], sets, tolerance, STEPS, race and real.shape[1] > 1)
-    for part, found in zip(peaks, without_spikes(model, rows, ends, sets), strict=True):
-        part[real] = found
+    count, each, p = starts.shape
+    sets = np.arange(count).repeat(each)
+    ends = climb(model.surface(rows), starts.reshape(-1, p), sets, tolerance, STEPS, race and each > 1)
+    peaks = mark_spikes(model, rows, ends, sets)[np.arange(len(sets)).reshape(count, each)]
     peaks = _ranked(peaks, starts[:, :1])
-    for i in np.flatnonzero(~peaks.converged[:, 0] & (np.abs(peaks.height[:, 0]) < EXACT)):
-        end = Peaks(*map(np.array, zip(_finished(surface, peaks.theta[i, 0], i), strict=True)))
-        for part, found in zip(peaks, without_spikes(model, rows, end, np.array([i])), strict=True):
-            part[i, 0] = found[0]
-    for j in change_points(model, rows, peaks.theta[:1, 0]):
-        _move_change_point(rows, surface, peaks, j)
+    for i in np.flatnonzero(~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)):
+        peaks[i, :1] = _finished(model, rows.select([i]), peaks[i, :1])
+    for j in change_points(model, rows.select([0]), peaks.theta[0, 0]):
+        for i in np.flatnonzero(peaks.converged[:, 0]):
+            peaks[i, 0] = _in_best_gap(model, rows.select([i]), peaks[i, 0], j)
     peaks = _ranked(peaks, starts[:, :1])
     peaks.theta[:, 0] = model.tidy(peaks.theta[:, 0], rows)
     return peaks
 
 
-def _finished(surface: Surface, theta: Array, number: int) -> Peaks:
+def _finished(model: Model, rows: Rows, end: Peaks) -> Peaks:
     """Where Newton's method has stalled, the simplex takes over, until a fresh one gains nothing."""
-    end = simplex(surface, theta, number, effort=200)
-    for _ in range(4):
-        before, end = end.height, simplex(surface, end.theta, number, effort=200)
+    for _ in range(5):
+        before = end.height[0]
+        end[0] = simplex(model.surface(rows), end.theta[0], 0)
         if end.height < before + TIE:
             break
-    return end._replace(converged=end.height < before + 1e-3)
+    end.converged = end.height < before + 1e-3
+    return mark_spikes(model, rows, end, np.array([0]))
 
 
-def _move_change_point(rows: Rows, surface: Surface, peaks: Peaks, j: int) -> None:
-    """Put parameter j of each set's best peak in the gap between rows where it does best."""
-    for i in np.flatnonzero(peaks.converged[:, 0]):
-        thetas, heights = in_each_gap(surface, rows, peaks.theta[i, 0], i, j)
-        likeliest = thetas[np.argsort(-heights)[:10]]
-        ends = climb(surface, likeliest, np.full(len(likeliest), i), TOLERANCE, STEPS)
-        best = ends.height.argmax()
-        if ends.height[best] > peaks.height[i, 0]:
-            peaks.theta[i, 0], peaks.height[i, 0] = ends.theta[best], ends.height[best]
+def _in_best_gap(model: Model, rows: Rows, peak: Peaks, j: int) -> Peaks:
+    thetas, heights = in_each_gap(model, rows, peak.theta, j)
+    likeliest = thetas[np.argsort(-heights)[:10]]
+    ends = climb(model.surface(rows), likeliest, np.zeros(len(likeliest), int), TOLERANCE, STEPS)
+    best = ends[ends.height.argmax()]
+    return best if best.converged and best.height > peak.height else peak
 
 
 def _ranked(peaks: Peaks, first: Array) -> Peaks:
@@ -118,29 +114,10 @@ def _ranked(peaks: Peaks, first: Array) -> Peaks:
     if peaks.height.shape[1] == 1:
         return peaks
     merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
-    top = merit.max(axis=1, keepdims=True)
-    is_tied = merit >= top - TIE - 1e-13 * np.abs(top)
-    order = np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)])
-    return Peaks(*(take(part, order) for part in peaks))
+    is_tied = merit >= merit.max(axis=1, keepdims=True) - TIE
+    return take(peaks, np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)]))
 
 
 def distance(theta: Array, start: Array) -> Array:
     """Squared, and in logs, so that of two orders of the same values, the start's is the nearer."""
-    unit = 1e-6 * np.where(start == 0, np.abs(theta), np.abs(start)) + 1e-300
-    gaps = np.arcsinh(theta / unit) - np.arcsinh(start / unit)
-    return np.nan_to_num(gaps**2).sum(axis=-1)
-
-
-def mend(peaks: Peaks, sets: Array, better: Peaks) -> None:
-    """Replace the best peak of each of these sets."""
-    for old, new in zip(peaks, better, strict=True):
-        old[sets, 0] = new[:, 0]
-
-
-def joined(model: Model, parts: list[Part], each: list[Peaks]) -> Peaks:
-    """The best peak of a whole model, from those of its groups or columns."""
-    theta = np.empty((len(each[0].theta), 1, len(model.parameters)))
-    for part, peaks in zip(parts, each, strict=True):
-        theta[..., part.places] = peaks.theta[:, :1]
-    height = np.sum([peaks.height[:, :1] for peaks in each], axis=0)
-    return Peaks(theta, height, np.all([peaks.converged[:, :1] for peaks in each], axis=0))
+    return np.nansum((np.arcsinh(theta * 1e20) - np.arcsinh(start * 1e20)) ** 2, axis=-1)

@@ -7,7 +7,7 @@ import numpy as np
 from ..numerics import Array
 from . import recording
 from .model import Model
-from .rows import Rows, packed
+from .rows import Rows
 
 
 @np.errstate(all="ignore")
@@ -27,43 +27,24 @@ def draw(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Gener
 def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
     """The lowest value at which the CDF reaches each level, by bisection."""
 
-    def reached(y: Array) -> Array:
-        return ~(recording.true_cdf(model, theta, rows, y) < levels)
+    def value(u: Array) -> Array:
+        y = rows.real.mean() + (np.ptp(rows.real) or 1) * np.sinh(u)  # fine near the data
+        return np.floor(y) if model.discrete else y
 
-    low = np.full(levels.shape, rows.real.min() - model.discrete)
-    high = np.full(levels.shape, rows.real.max())
-    for step in (np.ptp(rows.real) or 1) * 4.0 ** np.arange(40):
-        too_high, too_low = reached(low), ~reached(high)
-        if not (too_high | too_low).any():
-            break
-        low, high = low - step * too_high, high + step * too_low
-    for _ in range(int(np.log2(np.max(high - low))) + 2 if model.discrete else 45):
-        middle = (low + high) // 2 if model.discrete else (low + high) / 2
-        above = reached(middle)
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    return high
+    high = np.full(levels.shape, 32.0)
+    for step in 32 / 2.0 ** np.arange(44):
+        reached = recording.cdf(model, theta, rows, value(high - step)) >= levels
+        high -= step * reached
+    return value(high)
 
 
-def simulate(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Rows:
-    """Data sets like `rows`, in as few points as will do."""
-    if rows.can_merge(model.discrete) and rows.censored is None and rows.group is None:
-        # Drawing the number of cells with each count costs by distinct values, and not by cells.
-        low, high = np.clip(rows.truncated or (0, np.inf), 0, 8 * rows.y.max() + 60)
-        counts = np.arange(low, min(high + 1, low + 2 * rows.n[0] + 200, low + 1e6))
-        with np.errstate(all="ignore"):
-            p = np.exp(recording.log_recorded(model, theta, rows.with_y(counts[None]))[0])
-        if abs(1 - p.sum()) < 1e-4 / rows.n[0] + 1e-11:
-            y, weights = packed(counts, rng.multinomial(int(rows.n[0]), p / p.sum(), sets))
-            return replace(rows, y=y, weights=weights)
-    return simulate_each(model, theta, rows.expanded(), sets, rng).merged(model.discrete)
-
-
-def simulate_each(
+def simulate(
     model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
 ) -> Rows:
-    """Data sets with a new value in place of each of `rows`, censored and rounded as those were."""
+    """Data sets with a new value for each observation, censored and rounded as those were."""
+    rows = rows.expanded()
     true = draw(model, theta, rows, sets, rng)
-    y = recording.rounded(true, rows) if rows.resolution else true
+    y = rows.rounded(true)
     if rows.censored is None:
         return rows.with_y(y)
     censored = np.zeros(y.shape)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from ..numerics import Array
+from ..numerics import Array, quietly
+from ..numerics.climb import Peaks
 from . import recording
-from .family import is_one
+from .family import Family, is_one
 from .model import Model, leaves
 from .rows import Rows
-from .spikes import EXACT, SPIKE
 from .starts import trials
 
+SPIKE = -1e300  # the height given to a spike: below any peak, but above an impossible start
+EXACT = 1e300  # and to a curve through every point, for which no lower peak can stand in
 PARTIAL = (
     "Its probabilities total one on some rows and not on others, as when censoring is written by "
     "hand. So it has no CDF, mean or simulations. For those, write the likelihood of an exact "
@@ -19,27 +21,71 @@ PARTIAL = (
 
 def check_data(model: Model, rows: Rows) -> None:
     """Raise a ValueError if no search could succeed."""
-    is_constant = rows.y.min(axis=1) == rows.y.max(axis=1)
-    if is_constant.any() and not model.discrete and rows.censored is None and rows.error is None:
+    may_tie = model.discrete or rows.censored is not None or rows.error is not None
+    if not (may_tie or np.ptp(rows.y, axis=1).all()):
         raise ValueError(
             f"The data have zero spread: every value is {rows.y.flat[0]:g}, so a density could "
             "grow without limit there. Check that this is the right column; a fit needs two "
             "different values."
         )
     model.check(rows)
-    if not model.trusted:
-        one = rows.select([0])
-        theta = trials(model, one, 3)
-        try:
-            fits = model.log_prob(theta, one).shape == (3, rows.points)
-        except ValueError:
-            model.log_prob(theta[:1], one)  # if that fails too, its own error says why
-            fits = False
-        if not fits:
-            raise ValueError(
-                f"Given 3 rows of theta, log_prob must have shape {(3, rows.points)}. Take the "
-                "parameters as columns, with aiclab.core.parameters.unpack(theta)."
-            )
+
+
+def mark_spikes(model: Model, rows: Rows, ends: Peaks, sets: Array) -> Peaks:
+    """A density that closes in on a row can grow without limit. That is no maximum.
+
+    It shows as a fall on both sides of that row, within a tiny part of the density's usual width.
+    Such a climb does not converge, unless that width is itself as small as rounding.
+    """
+    width = np.exp(-ends.height / rows.n[sets])
+    is_suspect = np.isfinite(ends.height) & (~ends.converged | (width < 1e-9 * abs(rows.y[:, :9]).max()))
+    if is_suspect.any() and not (model.discrete or rows.resolution):
+        which = np.flatnonzero(is_suspect)
+        some = rows.select(sets[which])
+        size = abs(some.y)
+        nudge = 1e-6 * np.where(size, np.minimum(size, width[which, None]), width[which, None])
+        at, below, above = (
+            model.log_prob(ends.theta[which], some.with_y(some.y + side * (nudge + 1e-14 * size)))
+            for side in (0, -1, 1)
+        )
+        which = which[some.total(np.fmax(below, above) < at - 0.1) > 0]
+        ends.height[which] = EXACT if any(one.normal_noise for one in model.parameters) else SPIKE
+        ends.converged[which] = False
+    return ends
+
+
+def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
+    """Raise a ValueError that says why, unless one set's search ended on a sound peak."""
+    theta = peak.theta[None]
+    if abs(peak.height) < EXACT:
+        check_sound(model, theta, rows)
+    if peak.converged:
+        return
+    if peak.height > EXACT / 2 or any(not np.ptp(own.y) for *_, own in leaves(model, theta, rows)):
+        raise ValueError(
+            f"The fit of {model!r} did not converge. It passes through every point, or every "
+            "point of a group, so there is zero spread round it and no noise to estimate."
+        )
+    if peak.height == -np.inf:
+        possible = recording.log_recorded(model, trials(model, rows, 50), rows) > -np.inf
+        raise ValueError(
+            f"No parameters of {model!r} that were tried allow every observation, least of all "
+            f"y = {rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under "
+            "the model? A function of your own should work in logs, lest it underflow. Unless its "
+            "noise is constant, a curve must be above zero, even at a blank."
+        )
+    if peak.height < SPIKE / 2:
+        raise ValueError(
+            f"The likelihood of {model!r} is unbounded: at {where(model, theta)}, the density is a "
+            f"spike on y = {rows.y[0, model.log_prob(theta, rows).argmax()]:g}, and no finite peak "
+            "was found. Bound whatever sets a width, use fewer components, or fix the ends of a "
+            "SciPy family's range with loc= and scale=."
+        )
+    raise ValueError(
+        f"The fit of {model!r} did not converge. It was still moving at {where(model, theta)}. Set "
+        "bounds, or use fewer parameters. If an x lies far from zero, as years do, subtract its "
+        "first value."
+    )
 
 
 def check_sound(model: Model, theta: Array, rows: Rows) -> None:
@@ -48,22 +94,24 @@ def check_sound(model: Model, theta: Array, rows: Rows) -> None:
         leaf.check_at(at, some)
         if not leaf.trusted:
             _check_total(leaf, at, some)
-    if not rows.complete:
-        log_seen = recording.log_seen(model, theta, rows)
-        if ((log_seen < -700) & (log_seen > -746)).any():  # floats end here, and bar the climb
-            raise ValueError(
-                f"At {where(model, theta)}, a censored or truncated value lies so far out in a "
-                "tail that its probability cannot be computed. Check its units, or use a family "
-                "with a longer tail."
-            )
+    # A formula for a tail ends where floats do, and an integral sooner. There it bars the climb.
+    tails = recording.log_recordable(model, theta, rows)
+    if rows.censored is not None:
+        tails = np.append(tails, recording.log_seen(model, theta, rows)[rows.censored != 0])
+    if np.any((tails > -746) & (tails < (-700 if model.trusted else -50))):
+        raise ValueError(
+            f"At {where(model, theta)}, a limit of censoring or truncation lies so far out in a "
+            "tail that its probability cannot be computed. Check its units, or use a family with "
+            "a longer tail."
+        )
 
 
 def totals(family: Model, theta: Array, rows: Rows) -> tuple[Rows, Array]:
     """A few rows that cover the range of y and of each predictor, and the total on each."""
-    ranks = np.linspace(0, rows.points - 1, 1 if rows.alike else 7).astype(int)
-    columns = [rows.y[0], *rows.predictors[:5]]
-    few = rows.at(np.unique([np.argsort(column)[ranks] for column in columns]))
-    return few, family.table(theta[0], few, few.y.T).totals()
+    ranks = np.linspace(0, rows.points - 1, 1 if rows.alike else 5).astype(int)
+    points = np.unique(np.argsort([rows.y[0], *rows.predictors[:5]])[:, ranks])
+    found = [family.table(theta, rows.at([i]), np.zeros(0))[1].sum() for i in points]
+    return rows.at(points), np.array(found)
 
 
 def _check_total(family: Model, theta: Array, rows: Rows) -> None:
@@ -73,20 +121,18 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
     """
     few, found = totals(family, theta, rows)
     right = is_one(found)
-    has_labels = len(few.predictors) * few.points < np.size(few.x)
-    has_status = any(len(set(x)) <= 3 and not {*x[right]} & {*x[~right]} for x in few.predictors)
-    if right.mean() >= 0.3 or (right.any() and (has_status or has_labels)):
-        return
-    total = found[~right][np.sum(~right) // 2]
-    raise ValueError(
-        f"The probabilities of {family!r} total {total if total < 1e30 else np.inf:.4g} at "
-        f"{where(family, theta)}, which is {'less' if total < 1 else 'more'} than one, so its AIC "
-        "would mean nothing. Look for a dropped constant such as -log(y!) or -½ log 2π, a missing "
-        "1/y, a missing log, a reversed sign, or a parameter that needs bounds. Work in logs, with "
-        "gammaln, lest a term overflow. Outside the range that y can take, return -inf. For values "
-        "that lie at a limit, write the likelihood of an exact value, and pass censored= to fit."
-        + ("" if family.discrete or (rows.y % 1).any() else " For counts, set discrete to True.")
-    )
+    has_status = any(len({*x}) <= 3 and not {*x[right]} & {*x[~right]} for x in few.predictors)
+    if right.mean() < 0.3 and not (right.any() and has_status):
+        total = np.median(found[~right])
+        raise ValueError(
+            f"The probabilities of {family!r} total {total if total < 1e9 else np.inf:.4g} at "
+            f"{where(family, theta)}, which is {'less' if total < 1 else 'more'} than one, so its "
+            "AIC would mean nothing. Look for a dropped constant such as -log(y!) or -½ log 2π, a "
+            "missing 1/y, a missing log, a reversed sign, or a parameter that needs bounds. Work "
+            "in logs, with gammaln, lest a term overflow. Outside the range that y can take, "
+            "return -inf. For values that lie at a limit, write the likelihood of an exact value, "
+            "and pass censored= to fit. For counts, set discrete to True."
+        )
 
 
 def has_partial_totals(model: Model, theta: Array, rows: Rows) -> bool:
@@ -95,33 +141,26 @@ def has_partial_totals(model: Model, theta: Array, rows: Rows) -> bool:
     return not all(is_one(totals(*leaf)[1]).all() for leaf in each)
 
 
-def refuse(model: Model, theta: Array, height: float, rows: Rows) -> None:
-    """Raise a ValueError that says why a search that ended here found no peak."""
-    failed = f"The fit of {model!r} did not converge."
-    if height == EXACT or rows.y.min() == rows.y.max():
-        raise ValueError(
-            f"{failed} The fit passes through every point, so there is zero spread round it and "
-            "no noise to estimate."
-        )
-    if height == SPIKE:
-        raise ValueError(
-            f"{failed} Its likelihood is unbounded: at {where(model, theta)}, the density is a "
-            f"spike on y = {rows.y[0, model.log_prob(theta, rows).argmax()]:g}, and no finite peak "
-            "was found. Bound whatever sets a width, use fewer components, or fix the ends of a "
-            "SciPy family's range with loc= and scale=."
-        )
-    if height == -np.inf:
-        possible = recording.log_recorded(model, trials(model, rows, 50), rows) > -np.inf
-        raise ValueError(
-            f"{failed} No parameters that were tried allow every observation, least of all y = "
-            f"{rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under the "
-            "model? A function of your own should work in logs, lest it underflow. Unless its "
-            "noise is constant, a curve must be above zero, even at a blank."
-        )
-    raise ValueError(
-        f"{failed} It was still moving at {where(model, theta)}. Set bounds, or use fewer "
-        "parameters. If an x lies far from zero, as years do, subtract its first value."
-    )
+@quietly()
+def is_pointwise(model: Model, theta: Array, rows: Rows) -> bool:
+    """Whether the result for a row is the same among other rows, to within an ODE solver's error."""
+    some = np.arange(rows.points)[rows.points // 3 :]
+    whole, part = model.log_prob(theta, rows), model.log_prob(theta, rows.at(some))
+    return np.allclose(whole[:, some], part, 1e-6, 0.05, equal_nan=True)
+
+
+def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
+    """Raise a ValueError if a sampler that a user wrote disagrees with its `log_prob`."""
+    for leaf, at, some in leaves(model, theta, rows):
+        for point in [] if leaf.trusted else {0, some.points - 1}:
+            y = leaf.draw(at, some.at([point] * 20_000), 1, np.random.default_rng(0))
+            marks = np.quantile(y, np.linspace(0.02, 0.98, 15), method="lower")
+            cdf = Family.log_tail(leaf, at, some.at([point] * 15).with_y(marks[None]), upper=False)
+            if np.any(abs(np.exp(cdf) - np.mean(y.T <= marks, axis=0)) > 0.021):  # 6 errors or more
+                raise ValueError(
+                    f"The sampler of {leaf!r} disagrees with its log_prob: their CDFs differ. "
+                    "Look for a rate in place of a scale, or leave the sampler out."
+                )
 
 
 def where(model: Model, theta: Array) -> str:

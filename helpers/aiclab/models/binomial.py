@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..core.model import Model
-from ..core.parameters import Parameter
+from ..core.parameters import Parameter, unpack
 from ..core.rows import Rows
 from ..numerics import Array
 from .counts import mean_rate
@@ -24,27 +24,20 @@ class Binomial(Model):
     parameters = (Parameter("p", 0, 1),)
     discrete = trusted = True
     uses = ("trials",)
+    guess = closed_form = staticmethod(mean_rate)
 
-    # In these, `p` is a column of theta, or a curve with a value for each point.
-
-    def log_prob(self, p: Array, rows: Rows) -> Array:
-        y, n = rows.y, rows.scale
+    def log_prob(self, theta: Array, rows: Rows) -> Array:
+        (p,), y, n = unpack(theta), rows.y, rows.scale
         ways = -np.log(n + 1) - special.betaln(y + 1, n - y + 1)
-        log_p = ways + special.xlogy(y, p) + special.xlog1py(n - y, -p)
-        return np.where((p >= 0) & (p <= 1), np.where(y <= n, log_p, -np.inf), np.nan)
+        return np.where(y <= n, ways + special.xlogy(y, p) + special.xlog1py(n - y, -p), -np.inf)
 
-    def log_tail(self, p: Array, rows: Rows, upper: bool) -> Array:
-        y, n = np.floor(rows.y), rows.scale
-        tail = (special.betainc if upper else special.betaincc)(y + 1, n - y, p)
-        return np.log(np.where(y < 0, upper, np.where(y >= n, not upper, tail)))
+    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
+        from scipy.stats import binom
 
-    def expected(self, p: Array, rows: Rows) -> Array:
-        return p * rows.scale
+        return (binom.logsf if upper else binom.logcdf)(rows.y, rows.scale, *unpack(theta))
 
-    def draw(self, p: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return rng.binomial(np.int64(rows.scale), p, (sets, rows.points))
+    def expected(self, theta: Array, rows: Rows) -> Array:
+        return theta * rows.scale
 
-    def guess(self, rows: Rows) -> Array:
-        return mean_rate(rows)[:, None]
-
-    closed_form = guess
+    def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
+        return rng.binomial(np.int64(rows.scale), *unpack(theta), (sets, rows.points))

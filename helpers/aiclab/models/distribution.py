@@ -75,13 +75,13 @@ class Distribution(Model):
     def parameters(self) -> tuple[Parameter, ...]:
         return self._parameters
 
-    def _named(self, values: Array) -> dict[str, Any]:
-        return self._fixed | dict(zip(self.names, values, strict=True))
+    def _named(self, theta: Array) -> dict[str, Any]:
+        return self._fixed | dict(zip(self.names, unpack(theta), strict=True))
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         if not self._formulas:
             log_prob = self._family.logpmf if self.discrete else self._family.logpdf
-            return log_prob(rows.y, **self._named(unpack(theta)))
+            return log_prob(rows.y, **self._named(theta))
         *shapes, scale = unpack(theta)
         y = rows.y - self._fixed["loc"]
         log_p = self._formulas.log_density(y / scale, *shapes) - np.log(scale)
@@ -95,48 +95,40 @@ class Distribution(Model):
         if not self._is_scipys:
             return super().log_tail(theta, rows, upper)
         tail = self._family.logsf if upper else self._family.logcdf
-        return tail(np.floor(rows.y) if self.discrete else rows.y, **self._named(unpack(theta)))
+        return tail(np.floor(rows.y) if self.discrete else rows.y, **self._named(theta))
 
     def expected(self, theta: Array, rows: Rows) -> Array:
         if not self._is_scipys:
             return super().expected(theta, rows)
-        return self._family.mean(**self._named(unpack(theta)))
+        return self._family.mean(**self._named(theta))
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         if not self._is_scipys:
             return super().draw(theta, rows, sets, rng)
-        return self._family.rvs(**self._named(theta[0]), size=(sets, rows.points), random_state=rng)
+        return self._family.rvs(**self._named(theta), size=(sets, rows.points), random_state=rng)
 
-    def _extreme(self, rows: Rows, side: int) -> Array:
-        """The least value that each set's support must hold, or with a `side` of 1 the greatest."""
-        y = side * rows.y - rows.resolution / 2
-        if rows.censored is not None:
-            y = np.where(rows.censored == -side, -np.inf, y)
-        return side * np.where(rows.weights > 0, y, -np.inf).max(axis=1)
+    def _lowest(self, rows: Rows) -> Array:
+        """The least value that each set's support must hold."""
+        counts = rows.weights if rows.censored is None else rows.weights * (rows.censored < 1)
+        return np.where(counts, rows.y, np.inf).min(axis=1) + rows.resolution / 2
 
     def check(self, rows: Rows) -> None:
-        if self.discrete or "loc" not in self._fixed:
-            return
-        for side, end in (-1, self._family.a), (1, self._family.b):
-            end = self._fixed["loc"] + (end * self._fixed.get("scale", np.nan) if end else 0)
-            extreme = side * np.max(side * self._extreme(rows, side))
-            if side * extreme > side * end or (extreme == end and self._shapes):
+        if self._family.a == 0 and "loc" in self._fixed and not self.discrete:
+            lowest, end = self._lowest(rows).min(), self._fixed["loc"]
+            if lowest < end or (lowest == end and self._shapes):
                 raise ValueError(
-                    f"{self!r} allows only values {'above' if side < 0 else 'below'} {end:g}, but "
-                    f"there is y = {extreme:g}. If that means beyond a detection limit, give the "
-                    f"limit as its value, with censored={side}. Otherwise use another family."
+                    f"{self!r} allows only values above {end:g}, but there is y = {lowest:g}. If "
+                    "that means below a detection limit, give the limit as its value, with "
+                    "censored=-1. Otherwise use another family."
                 )
 
     def bounds(self, rows: Rows) -> Array:
-        """The support must hold the data. If one parameter sets an end of it, that bounds it."""
-        low, high = bounds = super().bounds(rows)
-        if "loc" in self.names and self._family.a == 0:
-            high[:, len(self.names) - 1 - ("scale" in self.names)] = self._extreme(rows, -1)
-        elif "scale" in self.names and "loc" in self._fixed:
-            if self._family.a > 0:
-                high[:, -1] = (self._extreme(rows, -1) - self._fixed["loc"]) / self._family.a
-            if 0 < self._family.b < np.inf:
-                low[:, -1] = (self._extreme(rows, 1) - self._fixed["loc"]) / self._family.b
+        """The support must hold the data. If `loc` or `scale` sets where it begins, that is bounded."""
+        bounds, first = super().bounds(rows), self._family.a
+        if first == 0 and "loc" in self.names:
+            bounds[1, :, self.names.index("loc")] = self._lowest(rows)
+        elif first > 0 and "scale" in self.names and "loc" in self._fixed:
+            bounds[1, :, -1] = (self._lowest(rows) - self._fixed["loc"]) / first
         return bounds
 
     def guess(self, rows: Rows) -> Array | None:

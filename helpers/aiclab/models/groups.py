@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partialmethod
 from typing import Any
 
 import numpy as np
 
-from ..core.model import Model, Note, Part, has_states, in_order
+from ..core.model import Model, Part, has_states, in_order
 from ..core.parameters import MAX_PARAMETERS, Parameter
 from ..core.rows import Rows
 from ..core.search import search
@@ -100,25 +100,19 @@ class ByGroup(Wrapper):
             if len(points)
         ]
 
-    def _gathered(self, work: Callable[[Array, Rows], Array], theta: Array, rows: Rows) -> Array:
-        """What the work gives for each group's points, put back in the order of the rows."""
-        each = []
-        for part in self.parts(rows):
-            found = work(theta[:, part.places], part.rows)
-            each.append(np.broadcast_to(found, (len(found), part.rows.points)))
-        return np.hstack(each)[:, np.argsort(np.concatenate(rows.members()))]
+    def _gathered(self, method: str, theta: Array, rows: Rows, *more: Any) -> Array:
+        """What a method gives for each group's points, put back in the order of the rows."""
+        members = list(filter(len, rows.members()))
+        each = self.each(method, theta, rows, *more)
+        found = np.empty((len(each[0]), rows.points))
+        for points, own in zip(members, each, strict=True):
+            found[:, points] = own
+        return found
 
-    def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self._gathered(self.inner.log_prob, theta, rows)
-
-    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return self._gathered(lambda at, some: self.inner.log_tail(at, some, upper), theta, rows)
-
-    def expected(self, theta: Array, rows: Rows) -> Array:
-        return self._gathered(self.inner.expected, theta, rows)
-
-    def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return self._gathered(lambda at, some: self.inner.draw(at, some, sets, rng), theta, rows)
+    log_prob = partialmethod(_gathered, "log_prob")
+    log_tail = partialmethod(_gathered, "log_tail")
+    expected = partialmethod(_gathered, "expected")
+    draw = partialmethod(_gathered, "draw")
 
     def check(self, rows: Rows) -> None:
         if self.shared and len(self.names) > MAX_PARAMETERS:
@@ -150,7 +144,7 @@ class ByGroup(Wrapper):
     def surface(self, rows: Rows) -> Surface:
         """The sum of the groups' own. States keep their order, lest one be shared with another."""
         parts = self.parts(rows)
-        surfaces = [in_order(self.inner, part.rows) for part in parts]
+        surfaces = [in_order(self.inner, self.inner.condensed(part.rows)) for part in parts]
         pairs = [(surface, part.places) for surface, part in zip(surfaces, parts, strict=True)]
 
         def height(theta: Array, sets: Array) -> Any:
@@ -192,13 +186,3 @@ class ByGroup(Wrapper):
         theta = np.empty((len(shared), len(self.names)))
         theta[:, self.places] = np.where(self.is_shared, shared, own).swapaxes(0, 1)
         return theta
-
-    def notes(self, theta: Array, rows: Rows) -> list[Note]:
-        """A state whose parameters are shared is in doubt only if it is so in every group."""
-        if not any(self.is_shared[part.places].any() for part in self.inner.parts(rows)):
-            return super().notes(theta, rows)
-        each = [self.inner.notes(theta[:, part.places], part.rows) for part in self.parts(rows)]
-        return [
-            Note(np.all([note.applies for note in same], axis=0), same[0].text)
-            for same in zip(*each, strict=True)
-        ]

@@ -24,12 +24,13 @@ class Independent(Wrapper):
         return repr(self.model)
 
     @cached_property
-    def _places(self) -> Array:
-        return np.arange(len(self.columns) * len(self.model.names)).reshape(len(self.columns), -1)
+    def _places(self) -> dict[Any, Array]:
+        p = len(self.model.names)
+        return {name: np.arange(p) + i * p for i, name in enumerate(self.columns)}
 
     def _copies(self, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
-        pairs = zip(self.columns, self._places, strict=True)
-        return tuple(one.copy(at, where=(column,)) for column, at in pairs for one in parameters)
+        places = self._places.items()
+        return tuple(one.copy(at, where=(name,)) for name, at in places for one in parameters)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -41,55 +42,37 @@ class Independent(Wrapper):
 
     def parts(self, rows: Rows) -> list[Part]:
         return [
-            Part(self.model, self._places[i], replace(rows, y=rows.y[:, i], observed=None), (name,))
-            for i, name in enumerate(self.columns)
+            Part(self.model, places, replace(rows, y=rows.y[:, i], observed=None), (name,))
+            for i, (name, places) in enumerate(self._places.items())
         ]
 
-    def _by_column(self, theta: Array, rows: Rows) -> tuple[Array, Rows]:
-        """Each column of each set as a set of its own."""
-        sets = max(len(theta), len(rows))
-        y = np.broadcast_to(rows.y, (sets, *rows.y.shape[1:])).reshape(-1, rows.points)
-        weights = rows.weights.repeat(len(y) // len(rows), axis=0)
-        theta = np.broadcast_to(theta, (sets, theta.shape[1])).reshape(len(y), -1)
-        return theta, replace(rows, y=y, weights=weights)
-
-    def _by_set(self, found: Array) -> Array:
-        return found.reshape(-1, len(self.columns), *found.shape[1:])
-
-    def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self._by_set(self.model.log_prob(*self._by_column(theta, rows))).sum(axis=1)
+    def log_prob(self, theta: Array, rows: Rows) -> Any:
+        return sum(self.each("log_prob", theta, rows))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         """For each column."""
-        return self._by_set(self.model.log_tail(*self._by_column(theta, rows), upper))
+        return np.stack(self.each("log_tail", theta, rows, upper), axis=1)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        each = [self.model.expected(theta[:, one.places], one.rows) for one in self.parts(rows)]
-        return np.stack(each, axis=1)
+        return np.stack(self.each("expected", theta, rows), axis=1)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        each = [self.model.draw(theta[:, one.places], one.rows, sets, rng) for one in self.parts(rows)]
-        return np.stack(each, axis=1)
+        return np.stack(self.each("draw", theta, rows, sets, rng), axis=1)
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        inner = self.model.derivatives(*self._by_column(theta, rows))
+        values, scores, hessians = zip(*self.each("derivatives", theta, rows), strict=True)
 
         def hessian(weights: Array) -> Array:
-            blocks = inner.hessian(weights.repeat(len(inner.value) // len(weights), axis=0))
-            found = np.zeros((*theta.shape, theta.shape[1]))
-            found[:, self._places[:, :, None], self._places[:, None]] = self._by_set(blocks)
+            found = np.zeros((*theta.shape, len(self.names)))
+            for places, own in zip(self._places.values(), hessians, strict=True):
+                found[:, places[:, None], places] = own(weights)
             return found
 
-        value = self._by_set(inner.value).sum(axis=1)
-        return Derivatives(value, inner.scores.reshape(*theta.shape, -1), hessian)
-
-    def check(self, rows: Rows) -> None:
-        for part in self.parts(rows):
-            self.model.check(part.rows)
+        return Derivatives(sum(values), np.hstack(scores), hessian)
 
     def guess(self, rows: Rows) -> Array | None:
-        found = self.model.guess(self._by_column(np.zeros((1, len(self.names))), rows)[1])
-        return None if found is None else found.reshape(len(rows), -1)
+        each: Any = [self.model.guess(part.rows) for part in self.parts(rows)]
+        return None if each[0] is None else np.hstack(each)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
-        return self.model.tidy(*self._by_column(theta, rows)).reshape(theta.shape)
+        return np.hstack(self.each("tidy", theta, rows))

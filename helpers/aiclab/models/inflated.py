@@ -11,18 +11,37 @@ from ..core.parameters import EXTRA_ZEROS, Parameter
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
-from ..numerics.climb import Surface
 from ..numerics.differences import Derivatives
-from ..numerics.mixing import mixed
-from .counts import NegativeBinomial, Poisson, condensed
-from .wrapper import Wrapper, check_mixable
+from .states import States
 
 _NO_EXTRA = "so there are no more zeros than expected"
 _ZERO_WEIGHT = Parameter("zero_weight", 0, 1, at_low=_NO_EXTRA, state=EXTRA_ZEROS)
 
 
+class _Zeros(Model):
+    """The state that gives nothing but zeros."""
+
+    parameters = ()
+    discrete = trusted = True
+
+    def log_prob(self, theta: Array, rows: Rows) -> Array:
+        return np.log(np.zeros((len(theta), 1)) + (rows.y == 0))
+
+    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
+        return np.log(1.0 * ((rows.y < 0) == upper))
+
+    def expected(self, theta: Array, rows: Rows, *_: object) -> Array:
+        return np.zeros((1, 1))
+
+    draw = expected
+
+    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
+        value = self.log_prob(theta, rows)
+        return Derivatives(value, value[:, None][:, :0], lambda _: 0)
+
+
 @dataclass(frozen=True)
-class ZeroInflated(Wrapper):
+class ZeroInflated(States):
     r"""A count model, and a chance `zero_weight` that a cell reads zero whatever the model says.
 
     .. math:: P(y) = z \, [y = 0] + (1 - z) \, P_\text{model}(y)
@@ -34,7 +53,6 @@ class ZeroInflated(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_mixable(self.model, "ZeroInflated")
         if not self.discrete or _ZERO_WEIGHT.name in self.model.names:
             raise TypeError(
                 f"ZeroInflated takes a model of counts with no zero_weight yet, not {self.model!r}."
@@ -45,66 +63,41 @@ class ZeroInflated(Wrapper):
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        return (*self.model.parameters, _ZERO_WEIGHT)
+        return *self.model.parameters, _ZERO_WEIGHT
 
     @cached_property
     def derived(self) -> tuple[Parameter, ...]:
         return self.model.derived
 
-    def _inflated(self, theta: Array, log_p: Array, holds_zero: Array) -> Array:
-        """The log-probability of an event, from the model's and from whether it holds zero."""
-        counted = log_p + np.log1p(-theta[:, -1:])
-        return np.where(holds_zero, np.logaddexp(np.log(theta[:, -1:]), counted), counted)
-
-    def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self._inflated(theta, self.model.log_prob(theta[:, :-1], rows), rows.y == 0)
-
-    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        tail = self.model.log_tail(theta[:, :-1], rows, upper)
-        return self._inflated(theta, tail, (rows.y < 0) == upper)
-
-    def expected(self, theta: Array, rows: Rows) -> Array:
-        return (1 - theta[:, -1:]) * self.model.expected(theta[:, :-1], rows)
-
-    def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        y = self.model.draw(theta[:, :-1], rows, sets, rng)
-        return y * (rng.random(y.shape) >= theta[0, -1])
-
-    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        """As for a mixture, of which the first state has no parameters."""
-        inner = self.model.derivatives(theta[:, :-1], rows)
-        log_f = np.stack(np.broadcast_arrays(np.log(rows.y == 0, dtype=float), inner.value), axis=1)
-        return mixed(inner, log_f, np.column_stack([theta[:, -1], 1 - theta[:, -1]]))
+    def parts(self, rows: Rows) -> list[Part]:
+        places = np.arange(len(self.model.names))
+        return [Part(_Zeros(), places[:0], rows), Part(self.model, places, rows)]
 
     def check(self, rows: Rows) -> None:
-        if rows.truncated is not None and rows.truncated[0] > 0:
+        if rows.truncated and rows.truncated[0] > 0:
             raise ValueError(
                 f"With zeros truncated away, extra zeros cannot be seen. Fit {self.model!r} itself."
             )
         super().check(rows)
+
+    def condensed(self, rows: Rows) -> Rows:
+        return self.model.condensed(rows)
 
     def starts(self, rows: Rows) -> Array:
         """The inner model's fits with none, half and nearly all of the possible zeros set aside."""
         may_be_zero = rows.y == 0 if rows.censored is None else (rows.y == 0) | (rows.censored < 0)
         found = []
         for share in 0, 0.5, 0.99:
-            aside = rows.weights * may_be_zero * share
-            inner = search(self.model, rows.reweighted(rows.weights - aside)).theta[:, 0]
-            found.append(np.column_stack([inner, aside.sum(axis=1) / rows.n]))
+            aside = share * may_be_zero
+            inner = search(self.model, rows.reweighted(rows.weights * (1 - aside)), 1e-3)
+            found.append(np.column_stack([inner.theta[:, 0], rows.average(aside)]))
         return np.stack(found, axis=1)
-
-    def surface(self, rows: Rows) -> Surface:
-        can_condense = isinstance(self.model, Poisson | NegativeBinomial)
-        return super().surface(condensed(rows) if can_condense else rows)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         return np.hstack([self.model.tidy(theta[:, :-1], rows), theta[:, -1:]])
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
         return self.model.disorder(theta[:, :-1], rows)
-
-    def parts(self, rows: Rows) -> list[Part]:
-        return [Part(self.model, np.arange(len(self.model.names)), rows)]
 
     def freeing(self, names: Collection[str]) -> Model:
         return ZeroInflated(self.model.freeing(names))

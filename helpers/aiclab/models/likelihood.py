@@ -8,6 +8,7 @@ import numpy as np
 from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
+from ..core.soundness import is_pointwise
 from ..core.starts import trials
 from ..numerics import Array
 from .written import Bounds, Start, Written, arguments, read_parameters
@@ -78,9 +79,7 @@ class Likelihood(Model):
         """Rows are sorted, merged and resampled, so the function must not care which it is given."""
         rows = rows.select([0])
         theta = trials(self, rows, 20)
-        others = np.append(np.arange(rows.points)[::-1], rows.y.argmax())
-        whole, shuffled = self.log_prob(theta, rows), self.log_prob(theta, rows.at(others))
-        if not np.allclose(shuffled, whole[:, others], 1e-6, 1e-9, equal_nan=True):
+        if not is_pointwise(self, theta, rows):
             raise ValueError(
                 f"In {self!r}, the result for one row changes with the other rows or their order. "
                 "If it uses an array from outside, such as a depth for each cell, pass that as x: "

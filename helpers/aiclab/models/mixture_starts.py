@@ -1,121 +1,80 @@
 """Where to start the search for a mixture with one more state than a finished fit, its parent.
 
-A mixture's likelihood has many peaks, and the starts decide which are found. Most starts are ways
-of sharing the rows among the states, so they serve for any family. States have the shape
-(sets, starts, states, parameters), and weights (sets, starts, states).
+A mixture's likelihood has many peaks, and the starts decide which are found. Each start is a way
+of sharing the rows among the states, so they serve for any family: an old state hands the new one
+a run of its rows.
 """
 
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.model import Model
 from ..core.rows import Rows
-from ..numerics import Array, log_sum, take
+from ..core.starts import heights
+from ..numerics import Array, take
 from ..numerics.climb import climb
 
 if TYPE_CHECKING:
     from .mixture import Mixture
 
-# The ranks between which an old state hands its rows to the new one.
-RUNS = np.array([(0, 0.1), (0, 0.35), (0, 0.7), (0.9, 1), (0.3, 0.7), (0.04, 0.96)])
+# For each length of run: the share of the rows to either side of its centre, how many centres are
+# tried, and how many of those are kept. Long runs cut a state in two; short ones find a cluster.
+LONG_RUNS = [(0.3, 5, 5)]
+COUNT_RUNS = [*LONG_RUNS, (0.1, 9, 3), (0, 24, 4)]
+DENSITY_RUNS = [*LONG_RUNS, (0.12, 20, 3), (0.04, 50, 3), (0.012, 100, 3), (0, 30, 2)]
 
 
-def grown(parent: "Mixture", theta: Array, rows: Rows, low: Array) -> tuple[Array, Array]:
-    """The parent with an empty state; each old state cut in two; and a small new state."""
+def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> Array:
+    """(sets, starts, parameters). The first is the parent itself, so more states never do worse."""
     rows = replace(rows, censored=None, truncated=None, resolution=0.0)
-    states, weights = parent.split(theta)
-    states = states.reshape(*weights.shape, -1)
-    log_shares = parent.log_shares(theta, rows)
-    log_p = log_sum(log_shares, axis=1)
-    cells = np.nan_to_num(np.exp(log_shares - log_p[:, None])) * rows.weights[:, None]
+    surface = mixture.surface(rows)
+    cells = np.nan_to_num(smaller.shares(parent, rows)) * rows.weights
+    states = parent[:, smaller.places]
+    weights = np.column_stack([np.zeros(len(rows)), *smaller.weights(parent)])
+    found = [mixture.join(states[:, [0, *range(smaller.k)]], weights, weights)[:, None]]
 
-    found = [_with_new(states, weights, states[:, :1], np.zeros((len(rows), 1)))]
-    for level in np.moveaxis(rows.y.reshape(len(rows), -1, rows.points), 1, 0)[:4] / rows.scale:
-        for state in range(parent.k):
-            shared = _cut(cells, state, level)
-            near = states[:, None, [*range(parent.k), state]]
-            sizes = shared.sum(axis=3)
-            fits = _fitted(parent.model, shared, near, rows, low)
-            found.append((fits, sizes / sizes.sum(axis=2, keepdims=True)))
-    if rows.y.ndim == 2:
-        heaviest = take(states, weights.argmax(axis=1)[:, None])
-        found.append(_with_new(states, weights, *_small(parent.model, heaviest, log_p, rows, low)))
-    all_states, all_weights = zip(*found, strict=True)
-    return np.hstack(all_states), np.hstack(all_weights)
+    runs = LONG_RUNS if rows.y.ndim == 3 else COUNT_RUNS if mixture.discrete else DENSITY_RUNS
+    columns = rows.y.reshape(len(rows), -1, rows.points).swapaxes(0, 1)[:4] / rows.scale
+    for state, column, (reach, count, keep) in product(range(smaller.k), columns, runs):
+        moved = cells[state][:, None] * _runs(column, cells[state], reach, count)
+        shared = np.stack([*(own[:, None] + 0 * moved for own in cells), moved], axis=2)
+        shared[:, :, state] -= moved
+        near = states[:, None, [*range(smaller.k), state]]
+        tries = _fitted(mixture, shared, near, rows, surface.low)
+        found.append(take(tries, _local_bests(heights(surface, tries))[:, :keep]))
+    return np.hstack(found)
 
 
-def _with_new(states: Array, weights: Array, new: Array, share: Array) -> tuple[Array, Array]:
-    """The old states, with each `new` one in turn, which takes its `share` of the weight."""
-    old = states[:, None].repeat(new.shape[1], axis=1)
-    share = share[..., None]
-    weights = np.concatenate([weights[:, None] * (1 - share), share], axis=2)
-    return np.concatenate([old, new[:, :, None]], axis=2), weights
+def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
+    """(sets, runs, points): the share of each point in each run. Centres are closer in the tails."""
+    order = np.argsort(y)
+    top = take(take(cells, order).cumsum(axis=1), np.argsort(order)) / cells.sum(axis=1, keepdims=True)
+    bottom = top - cells / cells.sum(axis=1, keepdims=True)  # a point spans these ranks
+    centres = np.sin(np.linspace(0, np.pi / 2, count))[:, None] ** 2
+    is_in = (top[:, None] + 1e-9 > centres - reach) & (bottom[:, None] - 1e-9 < centres + reach)
+    return np.where(is_in, 0.9, 1e-6)  # each state keeps a trace of every point
 
 
-def _ranks(level: Array, cells: Array) -> Array:
-    """The fraction of the cells that lie below each point, counting half of its own."""
-    order = np.argsort(level, axis=1, kind="stable")
-    ordered = take(cells, order)
-    below = (ordered.cumsum(axis=1) - ordered / 2) / (cells.sum(axis=1, keepdims=True) + 1e-300)
-    return take(below, np.argsort(order, axis=1))
+def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Array) -> Array:
+    """Theta for each way of sharing the cells, which is (sets, ways, states, points).
+
+    Each state gets its guess, or if it has none, takes a few steps from `near`.
+    """
+    sets, ways, k, points = shared.shape
+    some = rows.reweighted(shared.reshape(-1, points))
+    states = mixture.model.guess(some)
+    if states is None:
+        near = near.repeat(ways, axis=1).reshape(len(some), -1)
+        states = climb(mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=12).theta
+    weights = (some.n / rows.n.repeat(ways * k)).reshape(-1, k)
+    # The heaviest state goes last, as its weight takes up the slack.
+    theta = mixture.join(states.reshape(sets * ways, k, -1), weights, weights)
+    return np.maximum(theta.reshape(sets, ways, -1), low[:, None])
 
 
-def _cut(cells: Array, state: int, level: Array) -> Array:
-    """(sets, runs, states, points): the cells of each state, once one has handed over each run."""
-    rank = _ranks(level, cells[:, state])[:, None]
-    in_run = (rank >= RUNS[:, :1]) & (rank <= RUNS[:, 1:])
-    found = cells[:, None, [*range(cells.shape[1]), state]].repeat(len(RUNS), axis=1)
-    found[:, :, -1] *= np.where(in_run, 0.98, 0.01)  # each keeps a trace of every point
-    found[:, :, state] -= found[:, :, -1]
-    return found
-
-
-def _small(model: Model, near: Array, log_p: Array, rows: Rows, low: Array) -> tuple[Array, Array]:
-    """Fit a state to each short run of neighbouring values, and keep those that would gain most."""
-    present = rows.weights > 0
-    rank = _ranks(rows.y / rows.scale, present)[:, None]
-    one = 1 / present.sum(axis=1)[:, None, None]  # the step in rank from one point to the next
-    found = []
-    for reach, count, keep in _SMALL_COUNTS if model.discrete else _SMALL_DENSITIES:
-        centres = np.sin(np.linspace(0, np.pi / 2, min(count, 2 * rows.points)))[:, None] ** 2
-        cells = (np.abs(rank - centres) <= np.maximum(reach, 0.501 * one)) * rows.weights[:, None]
-        states = _fitted(model, cells, near, rows, low)
-        log_f = model.log_prob(states.reshape(-1, near.shape[2]), rows.repeat(len(centres)))
-        gain, share = _gains(log_f.reshape(cells.shape) - log_p[:, None], rows)
-        before, after = np.roll(gain, 1, axis=1), np.roll(gain, -1, axis=1)
-        before[:, 0] = after[:, -1] = -np.inf
-        chosen = np.lexsort([-gain, (gain <= before) | (gain < after)])[:, :keep]  # local bests
-        found.append((take(states, chosen), take(share, chosen)))
-    states, shares = zip(*found, strict=True)
-    return np.hstack(states), np.hstack(shares)
-
-
-# For each length of run: how far it reaches in rank, how many are tried, and how many are kept.
-_SMALL_COUNTS = [(0, 48, 3), (0.12, 16, 2)]
-_SMALL_DENSITIES = [(0, 200, 3), (0.03, 100, 3), (0.12, 30, 2)]
-
-
-def _gains(log_ratio: Array, rows: Rows) -> tuple[Array, Array]:
-    """What each new state would add to ℓ, and at what weight, by a Newton step from one cell's."""
-    cells, least = rows.weights[:, None], 1 / (rows.n[:, None] + 1)
-    excess = np.exp(np.fmin(log_ratio, 200)) - 1
-    ratio = 1 + excess * least[..., None]
-    score = excess / ratio
-    slope = np.vecdot(cells, score)
-    step = np.maximum(slope / (np.vecdot(cells, score**2) + 1e-9), 0)
-    return np.vecdot(cells, np.log(ratio)) + step * slope / 2, np.minimum(least + 1.5 * step, 0.4)
-
-
-def _fitted(model: Model, cells: Array, near: Array, rows: Rows, low: Array) -> Array:
-    """A rough fit of one state to each weighting of the points: a guess, or steps from `near`."""
-    shape = *cells.shape[:-1], near.shape[-1]
-    some = rows.reweighted(cells.reshape(-1, rows.points))
-    near = np.broadcast_to(near, shape).reshape(len(some), -1)
-    low = low.repeat(len(some) // len(rows), axis=0)
-    found = model.guess(some)
-    if found is None:
-        surface = model.surface(some)._replace(low=low)
-        found = climb(surface, near, np.arange(len(some)), 0.01, steps=12).theta
-    return np.maximum(np.where(np.isfinite(found), found, near), low).reshape(shape)
+def _local_bests(height: Array) -> Array:
+    """Each set's tries in order of height, but with those that beat both neighbours first."""
+    edged = np.pad(height, [(0, 0), (1, 1)], constant_values=-np.inf)
+    return np.lexsort([-height, (height <= edged[:, :-2]) | (height < edged[:, 2:])])

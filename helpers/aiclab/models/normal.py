@@ -46,7 +46,7 @@ class Normal(Model):
         return theta[:, :1]
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return rng.normal(theta[0, 0], theta[0, 1], (sets, rows.points))
+        return rng.normal(*unpack(theta), (sets, rows.points))
 
     def guess(self, rows: Rows) -> Array:
         return np.column_stack(mean_and_spread(rows, rows.y))

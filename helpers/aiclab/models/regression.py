@@ -60,7 +60,9 @@ class Regression(Model):
                 "lambda x, v, k: v * x / (k + x)."
             )
         self._noise, self.scatter = noise, NOISES[noise]
-        self.discrete, self.uses = self.scatter.discrete, ("x", *self.scatter.uses)
+        self._family = self.scatter.family()
+        self.discrete = self._family.discrete
+        self.uses = ("x", "error") if noise == "known" else ("x", *self._family.uses)
         self._parameters = (*own, *self.scatter.parameters)
         if len(set(self.names)) < len(self.names):
             raise ValueError(
@@ -85,63 +87,73 @@ class Regression(Model):
         """The curve for each row of theta, before any exposure."""
         return self.curve.many(theta, rows.points, None, rows.x)
 
-    def _size(self, theta: Array) -> Array:
-        """The noise's own parameter, which comes last, as a column."""
-        return theta[:, len(self.curve.names) :]
-
     def expected(self, theta: Array, rows: Rows) -> Array:
         return self.curves(theta, rows) * rows.scale
 
+    def _arguments(self, theta: Array, rows: Rows, curve: Array | None = None) -> Any:
+        """The parameters of the noise's family, which are NaN where it does not allow the curve."""
+        curve = self.curves(theta, rows) if curve is None else curve
+        if self.scatter.limits[0] == 0:
+            curve = np.where(curve == curve.clip(*self.scatter.limits), curve, np.nan)
+        return self.scatter.arguments(curve, theta[:, -1:], rows)
+
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self.scatter.log_prob(rows, self.curves(theta, rows), self._size(theta))
+        return self._family.log_prob(self._arguments(theta, rows), rows)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return self.scatter.log_tail(rows, self.curves(theta, rows), self._size(theta), upper)
+        return self._family.log_tail(self._arguments(theta, rows), rows, upper)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        curve = self.curves(theta, rows)
-        if (curve != curve.clip(*self.scatter.limits)).any():
+        found = self._arguments(theta, rows)
+        if np.isnan(sum(found)).any():
             raise ValueError(
                 "At some of these x the curve has no value that its noise allows. It may be below "
                 "zero, or a chance may be above one."
             )
-        curve = np.broadcast_to(curve, (sets, rows.points))
-        return self.scatter.draw(rows, curve, self._size(theta), rng)
+        return self._family.draw(found, rows, sets, rng)
 
     # The search.
 
-    def curve_slopes(self, theta: Array, rows: Rows) -> tuple[Array, Array, Array | None]:
+    def curve_slopes(self, theta: Array, rows: Rows) -> Any:
         """The curves, and their first and second derivatives by each of their own parameters."""
         q = len(self.curve.names)
         return parabolas(lambda at, _: self.curves(at, rows), theta[:, :q], *self.ranges[:, :q])[:3]
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
-        """Gauss and Newton's Hessian needs only the curve's first derivatives, J′ W J."""
-        if not rows.complete:
+        """Gauss and Newton's Hessian, J′ W J, needs only the curve's first derivatives, J."""
+        if not (rows.complete and self.scatter.is_natural):
             return super().slopes(theta, rows)
         is_one_curve = (theta == theta[0]).all()  # as when replicates set out
         curve, jacobian, bend = self.curve_slopes(theta[:1] if is_one_curve else theta, rows)
-        noise = self.scatter.slopes(rows, curve, self._size(theta))
-        pull = (rows.weights * noise.by_curve)[:, None]
-        (sets, p), q = theta.shape, jacobian.shape[1]
-        gradient, hessian = np.zeros((sets, q + 1)), np.zeros((sets, q + 1, q + 1))
-        gradient[:, :q], gradient[:, q] = np.vecdot(jacobian, pull), noise.by_size
-        hessian[:, :q, :q] = (jacobian * (rows.weights * noise.information)[:, None]) @ jacobian.mT
-        hessian[:, q, q] = noise.size_information
-        if bend is not None:  # where the curve has gone flat in a parameter, J′ W J would leap
-            own = np.arange(q)
-            hessian[:, own, own] = np.maximum(hessian[:, own, own], np.abs(np.vecdot(bend, pull)))
-        return rows.total(noise.log_p), gradient[:, :p], -hessian[:, :p, :p]
+        height = rows.total(self._family.log_prob(self._arguments(theta, rows, curve), rows))
+        if self.discrete:
+            curve = curve.clip(1e-14, self.scatter.limits[1] - 1e-14)
+        weights = rows.weights / self.scatter.variance(curve, theta[:, -1:], rows)
+        residuals = rows.y / rows.scale - curve
+        pull = (weights * residuals)[:, None]
+
+        own = np.arange(jacobian.shape[1])
+        gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, len(self.names)))
+        gradient[:, own] = np.vecdot(jacobian, pull)
+        hessian[:, own[:, None], own] = jacobian * weights[:, None] @ jacobian.mT
+        # Where the curve has gone flat in a parameter, its own bend keeps the step from leaping.
+        hessian[:, own, own] = np.maximum(hessian[:, own, own], abs(np.vecdot(bend, pull)))
+        if self.scatter.parameters:
+            squares, sigma = np.vecdot(pull[:, 0], residuals), theta[:, -1]
+            gradient[:, -1] = (squares - rows.n) / sigma
+            hessian[:, -1, -1] = (squares + rows.n) / sigma**2
+        return height, gradient, -hessian
 
     def starts(self, rows: Rows) -> Array:
-        return self.with_noise(curve_starts(self, rows), rows)
+        each = curve_starts(self, rows).swapaxes(0, 1)
+        return np.stack([self.with_noise(theta, rows) for theta in each], axis=1)
 
-    def with_noise(self, starts: Array, rows: Rows) -> Array:
-        """Starts for the whole of theta, from those for the curve: (sets, starts, parameters)."""
-        if not self.scatter.parameters:
-            return starts
-        sizes = [self.scatter.guess(rows, self.curves(one, rows)) for one in starts.swapaxes(0, 1)]
-        return np.concatenate([starts, np.stack(sizes, axis=1)], axis=2)
+    def with_noise(self, theta: Array, rows: Rows) -> Array:
+        """Values of the curve's parameters, followed by a size of noise that suits them, if any."""
+        curve = self.curves(theta, rows)
+        squares = (rows.y / rows.scale - curve) ** 2 + (1e-16 * curve) ** 2  # never quite zero
+        size = np.sqrt(rows.average(squares / (self.scatter.variance(curve, 1, rows) + 1e-300)))
+        return np.column_stack([theta, size])[:, : len(self.names)]
 
     # The checks.
 
@@ -150,7 +162,7 @@ class Regression(Model):
             raise ValueError(
                 f"{self!r} has {len(self.names)} parameters, so it needs at least that many rows."
             )
-        if self.noise == "proportional" and (rows.y == 0).any() and not rows.resolution:
+        if self.noise == "proportional" and not (rows.y.all() or rows.resolution):
             raise ValueError(
                 "With proportional noise, a y of 0 makes the likelihood unbounded as the curve "
                 "there goes to zero. Use constant noise, or if it is a blank that was set to 0, "
@@ -161,25 +173,14 @@ class Regression(Model):
                 f"Lognormal noise needs y above zero, but y holds {rows.y.min():g}. "
                 "Use another noise."
             )
-        self.check_curve(rows)
-
-    def check_curve(self, rows: Rows) -> None:
-        self.curve.check(trials(self, rows, 100), rows.points, rows.x)
-
-    def is_pointwise(self, theta: Array, rows: Rows) -> bool:
-        inner = np.arange(rows.points)[1 : max(2, 2 * rows.points // 3)]
-        whole, part = self.curves(theta, rows), self.curves(theta, rows.at(inner))
-        allowed = 2e-3 * np.ptp(whole) + 1e-9 * np.abs(part)  # an ODE's solver may differ by this
-        return bool((np.abs(whole[:, inner] - part) <= allowed).all() or np.isnan(whole).any())
+        self.curve.check(trials(self, rows, 40), rows.points, rows.x)
 
     def check_at(self, theta: Array, rows: Rows) -> None:
         """A curve can fit noise by a pole between two rows. One that the start has too is meant."""
-        if len(rows.predictors) != 1 or hasattr(rows.x, "columns"):
-            return
-        poles = self._poles(theta, rows)
+        poles = self._poles(theta, rows) if rows.x.ndim == 1 else set()
         if poles and self.has_start:
             poles -= self._poles(trials(self, rows, 1), rows)
-        if poles and self.is_pointwise(theta, rows):
+        if poles:
             raise ValueError(
                 f"Every peak that was found for {self!r} puts a pole among the data, as just "
                 f"after x = {min(poles):g}. Bound its parameters so that it stays finite. If the "
@@ -187,17 +188,13 @@ class Regression(Model):
             )
 
     def _poles(self, theta: Array, rows: Rows) -> set[float]:
-        """The x after which the curve goes to infinity. In each gap, close in on its largest value."""
-        x = np.unique(rows.x)
-        x = x[np.unique(np.linspace(0, len(x) - 1, 200).astype(int))]
-        left, right = x[:-1], x[1:]
-        for turn in range(8 if len(left) else 0):
+        """The x after which the curve is infinite. In each gap, close in on its largest value."""
+        x = np.unique(np.quantile(rows.x, np.linspace(0, 1, 100), method="lower"))
+        left, right = x, np.append(x[1:], x[-1])
+        for _ in range(8):
             grid = np.linspace(left, right, 33, axis=1)
-            at = grid.reshape(-1, *rows.x.shape[1:])
-            size = np.abs(self.curves(theta, Rows(grid.reshape(1, -1), grid[:1], at)))
-            size = np.nan_to_num(size.reshape(grid.shape))
-            beside = size.argmax(axis=1, keepdims=True) + [-1, 1]
+            size = abs(self.curve.many(theta, grid.size, None, grid.ravel())).reshape(grid.shape)
+            beside = np.nan_to_num(size).argmax(axis=1, keepdims=True) + [-1, 1]
             left, right = take(grid, beside.clip(0, 32)).T
-            if turn == 0:
-                usual = max(size[:, [0, -1]].max(), np.abs(rows.y / rows.scale).max())
-        return set(x[:-1][size.max(axis=1) > 1e4 * usual]) if len(left) else set()
+        usual = abs(np.append(self.curves(theta, rows), rows.y / rows.scale)).max()
+        return set(x[size.max(axis=1) > 1e4 * usual])

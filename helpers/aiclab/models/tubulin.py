@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.model import Model
 from ..core.parameters import unpack
 from ..core.rows import Rows
 from ..numerics import Array
@@ -32,22 +33,24 @@ class TubulinConservation(Regression):
     def curves(self, theta: Array, rows: Rows) -> Array:
         return conservation(rows.predictors[0], *unpack(theta[:, :2]))
 
-    def curve_slopes(self, theta: Array, rows: Rows) -> tuple[Array, Array, None]:
+    def curve_slopes(self, theta: Array, rows: Rows) -> Any:
         gamma, phi = unpack(theta[:, :2])
         curve = self.curves(theta, rows)
         by_phi = np.square(np.square(curve / phi))
-        return curve, np.stack([(curve - by_phi * phi) / gamma, by_phi], axis=1), None
+        jacobian = np.stack([(curve - by_phi * phi) / gamma, by_phi], axis=1)
+        return curve, jacobian, np.zeros(rows.points)
 
-    def starts(self, rows: Rows) -> Array:
-        """Spindles are a little shorter than both limits, gamma × d and phi."""
+    def guess(self, rows: Rows) -> Array:
+        """Spindles are a little shorter than both their limits, gamma × d and phi."""
         gamma = np.minimum(1.4 * rows.average(rows.y / rows.predictors[0]), 1)
-        return self.with_noise(np.column_stack([gamma, 1.15 * rows.average(rows.y)])[:, None], rows)
+        return self.with_noise(np.column_stack([gamma, 1.15 * rows.average(rows.y)]), rows)
 
-    def check_curve(self, rows: Rows) -> None:
-        if np.size(rows.x) != rows.points or np.min(rows.predictors or 0) <= 0 or rows.y.mean() <= 0:
+    starts = Model.starts
+    check_at = Model.check_at  # it has no pole
+
+    def check(self, rows: Rows) -> None:
+        if np.size(rows.x) != rows.points or np.min(rows.predictors) <= 0:
             raise ValueError(
                 "TubulinConservation needs lengths as y and one column of diameters above zero as x."
             )
-
-    def check_at(self, theta: Array, rows: Rows) -> None:
-        """It has no pole."""
+        super().check(rows)

@@ -1,14 +1,16 @@
 """What all models that are built round another have in common."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ..core.model import Model, check_model
+from ..core.model import Model, Note, check_model
 from ..core.rows import Rows
+from ..numerics import Array
 
 
 @dataclass(frozen=True, repr=False)
 class Wrapper(Model):
-    """A model made of copies of `model`, or of it and something more."""
+    """A model whose parts are copies of `model`, or it and something more."""
 
     model: Model
 
@@ -16,15 +18,18 @@ class Wrapper(Model):
         for name in "discrete", "uses", "trusted":
             object.__setattr__(self, name, getattr(check_model(self.model), name))
 
+    def each(self, method: str, theta: Array, rows: Rows, *more: Any) -> list[Any]:
+        """What a method gives for each part, with that part's own parameters and rows."""
+        parts = self.parts(rows)
+        return [getattr(one.model, method)(theta[:, one.places], one.rows, *more) for one in parts]
+
     def check(self, rows: Rows) -> None:
-        self.model.check(rows)
+        for part in self.parts(rows):
+            part.model.check(part.rows)
 
-
-def check_mixable(model: Model, wrapper: str) -> None:
-    if "group" in model.uses:
-        raise TypeError(f"Put ByGroup on the outside, as in ByGroup({wrapper}(...)).")
-    if "x" in model.uses:
-        raise TypeError(
-            f"{wrapper} takes a model with no predictor, and {model!r} has one. "
-            "Write it as a Likelihood."
-        )
+    def notes(self, theta: Array, rows: Rows) -> list[Note]:
+        found = []
+        for part, own in zip(self.parts(rows), self.each("notes", theta, rows), strict=True):
+            prefix = "".join(f"{label}: " for label in part.where)
+            found += [Note(note.applies, prefix + note.text) for note in own]
+        return found

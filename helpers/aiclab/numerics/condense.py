@@ -18,7 +18,7 @@ from . import Array, histograms
 def condense(y: Array, weights: Array, exposure: Array) -> tuple[Array, Array, Array]:
     """Counts and exposures that all sets share, and each set's weights, which may be negative."""
     nodes, shares = _interpolation(exposure)
-    table = histograms(y, weights, least=3)[:, 1:]
+    table = histograms(y, weights)[:, 1:]
     values = np.arange(1.0, table.shape[1] + 1)
     zeros = weights * (y == 0) @ shares
     cells = weights @ shares - zeros

@@ -10,7 +10,7 @@ from . import Array
 # Given rows of theta, and the number of the set that each is for, it returns (rows, outputs).
 Function = Callable[[Array, Array], Array]
 
-STEP = 1e-4  # relative: the fourth root of the rounding error, which is best for a second difference
+STEP = 1e-4  # relative: the fourth root of the rounding error, which suits a second difference
 
 
 class Derivatives(NamedTuple):
@@ -27,22 +27,21 @@ class Parabolas(NamedTuple):
     value: Array  # (sets, outputs)
     slope: Array  # (sets, parameters, outputs)
     bend: Array  # the second derivative, likewise
-    steps: Array  # (sets, 2, parameters): how far off the two probes lie
+    steps: Array  # (2, sets, parameters): how far off the two probes lie
 
 
 def differentiate(function: Function, theta: Array, low: Array, high: Array) -> Derivatives:
     """First and second derivatives, from probes that stay within the bounds."""
     value, slope, bend, steps = parabolas(function, theta, low, high)
-    eye = np.eye(theta.shape[1])
 
     def hessian(weights: Array) -> Array:
-        """What a step in two parameters gains beyond their two parabolas is their cross term."""
-        weights = weights[:, None]
+        """What a step in two parameters adds beyond their two parabolas is their cross term."""
+        weights, eye = weights[:, None], np.eye(theta.shape[1])
         slopes, bends = np.vecdot(slope, weights), np.vecdot(bend, weights)
         found = bends[:, None] * eye
         i, j = np.nonzero(np.tri(len(eye), k=-1))
-        for step in steps.swapaxes(0, 1) if len(i) else []:
-            rises = _rises(_probe(function, theta, step[:, None] * (eye[i] + eye[j])), value)
+        for step in steps:
+            _, rises = _probe(function, theta, step, eye[i] + eye[j])
             alone = slopes * step + bends * step**2 / 2
             excess = np.vecdot(rises, weights) - alone[:, i] - alone[:, j]
             found[:, i, j] += excess / (2 * step[:, i] * step[:, j])
@@ -58,55 +57,44 @@ def parabolas(function: Function, theta: Array, low: Array, high: Array) -> Para
     A step is too long if the function is far from straight over it. It is too short if the rise is
     lost in rounding, as it is when the parameter happens to lie near zero.
     """
-    room = np.minimum(theta - low, high - theta)
-    size = np.where(room > 0, np.minimum(np.abs(theta), room), np.abs(theta))
-    step = STEP * np.where(size > 0, size, 1)
-    may_grow: Array = np.ones(theta.shape, dtype=bool)
+    step = STEP * np.where(theta == 0, 1, abs(theta))
+    may_grow = True
     for attempt in range(6):
-        found = _parabolas(function, theta, _either_side(theta, step, low, high))
-        level = np.nansum(np.abs(found.value), axis=1, where=np.isfinite(found.value))[:, None]
-        rise = np.abs(found.slope).sum(axis=2) * step
-        curve = np.abs(found.bend).sum(axis=2) * step**2
+        step = np.clip(step, 1e-13 * abs(theta), (high - low) / 4)
+        found = _parabolas(function, theta, step, low, high)
+        level = abs(found.value).sum(axis=1, keepdims=True, where=np.isfinite(found.value))
+        rise = abs(found.slope).sum(axis=2) * step
+        curve = abs(found.bend).sum(axis=2) * step**2
         too_long = ~(curve <= 30 * STEP * rise + 1e-9 * level)
         may_grow &= ~too_long & (attempt < 3)
-        too_short = may_grow & (rise < 1e-3 * STEP * level) & (curve < 1e-11 * level)
+        too_short = may_grow & (rise < 1e-7 * level) & (curve < 1e-11 * level)
         if not (too_long | too_short).any():
             break
-        shorter = step * np.fmax(3 * STEP * rise / curve, 1e-3)
-        longer = step * np.minimum(STEP * level / rise, 1e4)
-        step = np.where(too_long, shorter, np.where(too_short, longer, step))
-        step = np.maximum(step, 1e-13 * np.abs(theta))  # any shorter, and theta would not move
+        step = step * np.where(too_long, np.fmax(3 * STEP * rise / curve, 1e-3), 1000.0**too_short)
     return found
 
 
-def _either_side(theta: Array, step: Array, low: Array, high: Array) -> Array:
-    """Two steps for each parameter: one each way, or next to a bound, two away from it."""
-    step = np.minimum(step, (high - low) / 4)
+def _parabolas(function: Function, theta: Array, step: Array, low: Array, high: Array) -> Parabolas:
+    """Each parameter is probed once each way; or next to a bound, twice away from it."""
     first = np.where(theta + step > high, -step, step)
-    second = np.where((theta - first < low) | (theta - first > high), 2 * first, -first)
-    return np.stack([theta + first, theta + second], axis=1) - theta[:, None]  # as rounded
+    is_cramped = (theta - step < low) | (first < 0)
+    steps = theta + np.array([first, np.where(is_cramped, 2 * first, -first)]) - theta  # as rounded
+    chords = []
+    for step in steps:
+        value, rises = _probe(function, theta, step, np.eye(theta.shape[1]))
+        chords.append(rises / step[..., None])
+    h, k = steps[..., None]
+    bend = (chords[0] - chords[1]) * (2 / (h - k))
+    return Parabolas(value, chords[0] - bend * (h / 2), bend, steps)
 
 
-def _parabolas(function: Function, theta: Array, steps: Array) -> Parabolas:
+def _probe(function: Function, theta: Array, step: Array, ways: Array) -> tuple[Array, Array]:
+    """The function's value, and how far it rises on a step each of these ways: (sets, ways, outputs).
+
+    An output that is infinite, as outside the support of a mixture's state, does not rise.
+    """
     sets, p = theta.shape
-    moves = (steps[..., None] * np.eye(p)).reshape(sets, 2 * p, p)
-    values = _probe(function, theta, np.concatenate([np.zeros((sets, 1, p)), moves], axis=1))
-    rises = _rises(values[:, 1:], values[:, 0])
-    first, second = steps[:, 0, :, None], steps[:, 1, :, None]
-    chord = rises[:, :p] / first
-    bend = (chord - rises[:, p:] / second) * (2 / (first - second))
-    return Parabolas(values[:, 0], chord - bend * (first / 2), bend, steps)
-
-
-def _probe(function: Function, theta: Array, moves: Array) -> Array:
-    """The function at theta plus each of the moves: (sets, moves, outputs)."""
-    sets, count, p = moves.shape
-    points = (theta[:, None] + moves).reshape(-1, p)
-    return function(points, np.arange(sets).repeat(count)).reshape(sets, count, -1)
-
-
-def _rises(probes: Array, value: Array) -> Array:
-    """An output that is infinite, as outside the support of a mixture's state, has no slope."""
-    rises = probes - value[:, None]
-    finite = np.isfinite(value)
-    return rises if finite.all() else np.where(finite[:, None], rises, 0)
+    points = theta[:, None] + step[:, None] * np.vstack([np.zeros(p), ways])
+    found = function(points.reshape(-1, p), np.arange(sets).repeat(len(ways) + 1))
+    found = found.reshape(sets, len(ways) + 1, -1)
+    return found[:, 0], np.where(np.isfinite(found[:, :1]), found[:, 1:] - found[:, :1], 0)

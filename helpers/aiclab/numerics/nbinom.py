@@ -3,7 +3,7 @@ r"""The Negative Binomial with mean mu and burst size b, in forms that stay exac
 .. math:: \log p(y) = \sum_{j<y} \log(\mu + jb) - y \log(1 + b) - \mu\, c(b) - \log y!
 
 Here c(b) = log(1 + b)/b, which tends to 1 at the Poisson limit. An exposure multiplies both mu
-and b. The counts are (sets, points), and `mu` and `b` are (sets, 1).
+and b. The counts are (sets, points), and `mu` and `b` are (sets, 1), or for a curve like the counts.
 """
 
 from functools import reduce
@@ -15,13 +15,12 @@ from scipy import special
 from . import Array
 from .differences import Derivatives
 
-_HEAD = 32  # terms of a long sum that are added one by one, before an integral takes over
 _SERIES = [(-1) ** k * (k + 1) * (k + 2) / (k + 3) for k in reversed(range(7))]  # c″(b) near 0
 
 
 def is_short(y: Array) -> bool:
     """Whether a term for each whole number up to the largest count costs about what the data do."""
-    return bool(y.max() <= min(16 * y.shape[-1] + 4 * _HEAD, 4096))
+    return bool(y.max() <= min(16 * y.shape[-1] + 128, 4096))
 
 
 def _running_sums(terms: Array, y: Array) -> Array:
@@ -35,12 +34,11 @@ def _running_sums(terms: Array, y: Array) -> Array:
 
 def log_pmf(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Array:
     """The log-probability of each count."""
-    if not is_short(y):
+    if mu.shape[1] > 1 or not is_short(y):
         return _saddle_point(y, mu * exposure, b * exposure)
     j, b = np.arange(y.max()), np.maximum(b, 1e-100)
     rising = _running_sums(np.log((mu + j * b) / (j + 1)), y)
-    log_exposure = np.log(np.maximum(exposure, 1e-320))  # a curve may be 0 where y is
-    return rising + y * log_exposure - (y + mu / b) * np.log1p(b * exposure)
+    return rising + y * np.log(exposure) - (y + mu / b) * np.log1p(b * exposure)
 
 
 def _saddle_point(y: Array, mu: Array, b: Array) -> Array:
@@ -59,7 +57,7 @@ def _saddle_point(y: Array, mu: Array, b: Array) -> Array:
 
 def _log_ratio(difference: Array, top: Array, bottom: Array) -> Array:
     """log(top/bottom), with all its digits even if the two are close."""
-    return np.copysign(np.log1p(np.abs(difference) / np.minimum(top, bottom)), difference)
+    return np.copysign(np.log1p(abs(difference) / np.minimum(top, bottom)), difference)
 
 
 def _stirling_error(z: Array) -> Array:
@@ -81,15 +79,11 @@ def tail(y: Array, mu: Array, b: Array, upper: bool) -> Array:
     return np.where(y < 0, float(upper), found)
 
 
-def sample(mu: Array, b: Array, rng: np.random.Generator) -> Array:
-    """One count for each mean: a Gamma-distributed rate, then a Poisson count at that rate."""
-    b = np.maximum(b, 1e-100)
-    return rng.poisson(rng.standard_gamma(mu / b) * b)
-
-
 def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivatives:
-    """The log-probability of each count, with its derivatives by mu and by b."""
-    first, second = _slope_sums(y, mu, b)
+    """The log-probability of each count that `is_short`, with its derivatives by mu and by b."""
+    j = np.arange(y.max())
+    t = j / (mu + j * b)
+    first, second = _running_sums(np.array([t, t * t]), y)
     c0, c1, c2 = _c_and_slopes(b * exposure)
     c1, c2 = c1 * exposure**2, c2 * exposure**2 * exposure
     p = exposure / (1 + b * exposure)
@@ -108,35 +102,13 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
 
 def _c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
     """c(b) = log(1 + b)/b and its first two derivatives."""
-    p, safe = 1 / (1 + b), np.maximum(b, 0.01)
-    c0 = np.log1p(safe) / safe
-    c1 = (p - c0) / safe
-    c2 = -(p * p + 2 * c1) / safe
+    p, c0 = 1 / (1 + b), np.log1p(b) / b
+    c1 = (p - c0) / b
+    c2 = -(p * p + 2 * c1) / b
     small = b < 0.01
     if small.any():  # the same recurrence, run backwards from a series
         b, p = b[small], p[small]
         c2[small] = reduce(lambda total, term: total * b + term, _SERIES)
-        c1[small] = -0.5 * (p * p + b * c2[small])
+        c1[small] = -(p * p + b * c2[small]) / 2
         c0[small] = p - b * c1[small]
     return c0, c1, c2
-
-
-def _slope_sums(y: Array, mu: Array, b: Array) -> Array:
-    """The sums over j < y of t and of t², where t = j/(mu + jb)."""
-    length = y.max() if is_short(y) else _HEAD
-    j = np.arange(length)
-    t = j / (mu + j * b)
-    sums = _running_sums(np.array([t, t * t]), np.minimum(y, length))
-    if length < y.max():
-        sums += _integrals(np.maximum(y, length) - 0.5, mu, b) - _integrals(length - 0.5, mu, b)
-    return sums
-
-
-def _integrals(end: Any, mu: Array, b: Array) -> Array:
-    """Antiderivatives of t and t², each with its first Euler-Maclaurin correction."""
-    rate = mu + end * b
-    p = mu / rate
-    _, c1, c2 = _c_and_slopes(end * b / mu)
-    first = end**2 / mu * (c1 + p) - p / rate / 24
-    second = end**3 / mu**2 * (p * p - c2) - end * p / rate**2 / 12
-    return np.stack([first, second])

@@ -1,0 +1,86 @@
+"""Hidden states: each row comes from one of several models, and which one is not recorded."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from ..core.recording import log_seen
+from ..core.rows import Rows
+from ..numerics import Array
+from ..numerics.differences import Derivatives
+from .wrapper import Wrapper
+
+
+class States(Wrapper):
+    """P(y) = Σ w f(y), with an f for each part.
+
+    Theta holds each part's parameters in turn, and then all the weights but the last.
+    """
+
+    k = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "group" in self.uses:
+            raise TypeError(f"Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...)).")
+        if "x" in self.uses:
+            raise TypeError(
+                f"{type(self).__name__} takes a model with no predictor, and {self.model!r} has "
+                "one. Write it as a Likelihood."
+            )
+
+    def weights(self, theta: Array) -> Array:
+        """(states, sets). If the others total over one, the last is NaN."""
+        weights = theta.T[len(self.names) + 1 - self.k :]
+        last = 1 - weights.sum(axis=0)
+        return np.vstack([weights, np.where(last > -1e-14, abs(last), np.nan)])
+
+    def _log_terms(self, theta: Array, log_f: list[Array]) -> Array:
+        """log(w f), as (states, sets, ...)."""
+        pairs = zip(np.log(self.weights(theta)), log_f, strict=True)
+        return np.array(np.broadcast_arrays(*((log_w + own.T).T for log_w, own in pairs)))
+
+    def log_prob(self, theta: Array, rows: Rows) -> Array:
+        return np.logaddexp.reduce(self._log_terms(theta, self.each("log_prob", theta, rows)))
+
+    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
+        return np.logaddexp.reduce(self._log_terms(theta, self.each("log_tail", theta, rows, upper)))
+
+    def shares(self, theta: Array, rows: Rows) -> Array:
+        """The probability that each point is in each state: (states, sets, points)."""
+        log_f = [log_seen(part.model, theta[:, part.places], rows) for part in self.parts(rows)]
+        return softmax(self._log_terms(theta, log_f), axis=0)
+
+    def expected(self, theta: Array, rows: Rows) -> Any:
+        pairs = zip(self.weights(theta), self.each("expected", theta, rows), strict=True)
+        return sum((weight * mean.T).T for weight, mean in pairs)
+
+    def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
+        shape = (sets, 1, rows.points) if rows.y.ndim == 3 else (sets, rows.points)
+        chosen = rng.choice(self.k, shape, p=self.weights(theta)[:, 0])
+        return np.choose(chosen, self.each("draw", theta, rows, sets, rng))
+
+    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
+        """The score is P′/P, and the Hessian is P″/P less the score's outer product.
+
+        With g and H the derivatives of a state's log f, its block of P″/P is (w f/P)(H + g g′). The
+        blocks between a state and the weights total zero at a peak, and are left out.
+        """
+        states = self.each("derivatives", theta, rows)
+        weights = self.weights(theta)[..., None]
+        log_f = np.array([state.value for state in states])
+        log_p = np.logaddexp.reduce(log_f + np.log(weights))
+        f_over_p = np.exp(np.minimum(log_f - log_p, 100))
+        shares = weights * f_over_p
+        by_states = [state.scores * share[:, None] for state, share in zip(states, shares, strict=True)]
+        by_weights = f_over_p[:-1] - f_over_p[-1]  # the last weight is what the others leave
+        scores = np.hstack([*by_states, by_weights.swapaxes(0, 1)])
+
+        def hessian(cells: Array) -> Array:
+            found = (scores * -cells[:, None]) @ scores.mT
+            for part, (_, g, own), held in zip(self.parts(rows), states, shares * cells, strict=True):
+                found[:, part.places[:, None], part.places] += own(held) + g * held[:, None] @ g.mT
+            return found
+
+        return Derivatives(log_p, scores, hessian)
