@@ -30,6 +30,10 @@ def ranking(values):
     return al.compare({"NB": al.fit(al.NegativeBinomial(), values), "Poisson": al.fit(al.Poisson(), values)})
 
 
+def power_fit(y, area, power):
+    return al.fit(al.NegativeBinomial(), y, exposure=area**power).log_likelihood
+
+
 def each_kind_truncated(time, unfinished, shortest, tau1, tau2, w):
     first, second = (np.exp((shortest - time) / tau) / tau**~unfinished for tau in (tau1, tau2))
     return np.log(w * first + (1 - w) * second).sum()
@@ -39,7 +43,7 @@ WRONG = [
     ("1.1", lambda v, t: (v < t).sum() / len(v), "equal to t"),
     ("1.2", lambda v: np.std(v) / np.mean(v), "standard deviation"),
     ("2.1", lambda v, mu, b: -np.log(stats.nbinom(mu / b, 1 / (1 + b)).pmf(v)).sum(), "sign"),
-    ("2.1", lambda v, mu, b: stats.nbinom(mu / b, 1 - 1 / (1 + b)).logpmf(v).sum(), "one minus that"),
+    ("2.1", lambda v, mu, b: stats.nbinom(mu / b, b / (1 + b)).logpmf(v).sum(), "one minus that"),
     ("2.2", lambda v: (v.mean() ** 2 / v.var(), v.var() / v.mean()), "1 + b"),
     ("3.1", lambda a: np.exp(-a / 2) / np.exp(-a / 2).sum(), "underflows"),
     ("3.2", lambda ll, k: 2 * (3 * k - ll), "not free"),
@@ -81,6 +85,10 @@ WRONG = [
     ("3.2", lambda ll, k: -2 * ll + 2 * 3 * k - 1, "brackets"),
     ("5.1", lambda seen, null: np.sum(null >= seen) / (len(null) + 1), "on top"),
     ("2.1", lambda v, mu, b: stats.nbinom(mu / b, b).logpmf(v).sum(), "and not b"),
+    ("9.5", lambda y, a, powers: np.argmax([power_fit(y, a, p) for p in powers]), "the place"),
+    ("11.1", lambda gains, n, extra: (gains > math.log(n)).sum() / len(gains), "Every extra"),
+    ("11.2", lambda fold, s, c, n: (2.8 / math.log(fold)) ** 2 * (s * s + c * c / n), "both"),
+    ("11.3", lambda aics, m: np.average(m, weights=np.exp(aics.min() - aics)), "−Δ/2"),
     ("10.1", each_kind_truncated, "Mix the two kinds first"),
     ("10.2", lambda shortest, tau1, tau2, w: w * math.exp(-shortest / tau1), "Divide by the share"),
     ("10.3", lambda v, limit, mu, sigma: np.log(stats.norm.pdf(v, mu, sigma)).sum(), "anywhere below"),

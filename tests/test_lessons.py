@@ -1,6 +1,7 @@
 """The lessons run, show the numbers that they store, and keep to the course's form."""
 
 import ast
+import math
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from decimal import Decimal
 
 import nbformat
 import pytest
+from scipy import stats
 
 from tools import student
 from tools.lessons import LESSONS, NOTEBOOKS, ROOT, execute, lay_out, read
@@ -175,8 +177,21 @@ def test_lesson_9_shows_the_reference_values():
     held_out = ["9127.33", "9019.96", "9000.16", "9015.54"]
     assert [figure for figure in fitted if figure not in text] == []
     assert [figure for figure in held_out if not is_among(figure, text)] == []
-    assert re.search(r"fold change +1.601 +1.472 +1.741", text) and "ℓ = -8963.965" in text
-    assert "6 of 18 pairs" in text and "F = 13.70, p-value 0.00013" in text
+    assert "ℓ = -8963.965" in text and "6 of 18 pairs" in text
+    assert "fold change 1.584, from 1.217 to 2.060" in text  # by hand, and then by the package
+    assert re.search(r"slides +mu +25 / 21 +1.584 +1.217 +2.060", text)
+    assert "counting slides: F = 15.99" in text and "F = 15.99 on 5 and 12" in text
+    assert "Cry1, power 0.65" in text
+
+
+def test_lesson_11_shows_the_power_that_theory_gives():
+    """Log means are nearly Normal, so t is noncentral. The pilot has mu = 9.31 and b = 3.17."""
+    text = shown(read(LESSONS[10]).cells)
+    for words, slide_sd in [("cells alone", 0), ("vary by 10%", 0.1)]:
+        variance = sum(slide_sd**2 + (1 / mu + 3.17 / 9.31) / 150 for mu in (9.31, 1.25 * 9.31)) / 3
+        expected = stats.nct.sf(stats.t.ppf(0.975, 4), 4, math.log(1.25) / variance**0.5)
+        percent = int(re.search(rf"{words}: power (\d+)%", text)[1])
+        assert percent / 100 == pytest.approx(expected, abs=0.035)
 
 
 @each_lesson

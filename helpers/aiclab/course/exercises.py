@@ -279,6 +279,7 @@ def frequency_log_likelihood(y: Any, area: Any, which: Any, alphas: Any, b: floa
     yield log_prob(y, b, 1 / (1 + alpha * area)).sum(), "That is 'size'. Here the groups differ in α, and share b."
 
 
+# No lesson sets 9.2 any longer, but saved notebooks call its check.
 @exercise(
     "9.2",
     ([8.0, 10, 9.5], [12.0, 17, 14]),
@@ -293,10 +294,6 @@ def fold_interval(before: Any, after: Any) -> Answers:
     yield np.exp(-d + q * errors), "The ratio is upside down. The fold change is after over before."
     yield np.exp(d + 1.96 * errors), "With so few slides 1.96 is too small. Use Student's t."
     yield np.exp(d + q * errors * np.sqrt(1 - 1 / k)), "NumPy's var divides by k. Give it ddof=1."
-    yield np.exp(d + q * errors * np.sqrt(k)), "That is the spread of single slides. Divide the variances by k."
-    yield d + q * errors * np.sqrt(1 - 1 / k), "Give NumPy's var ddof=1, and take exp of both ends."
-    unlogged = np.array([-1, 1]) * np.sqrt(np.var([before, after], axis=1, ddof=1).sum() / k)
-    yield np.exp(d + q * unlogged), "The variances are those of the logs, and not of the means themselves."
 
 
 @exercise("9.3", (0.2, 0.5, 4, 30), (3.0, 12.0, 2, 100))
@@ -307,6 +304,18 @@ def standard_error(slide_sd: float, cell_sd: float, k: int, n: int) -> Answers:
     yield np.sqrt(slides / n + cells), "That counts cells as replicates. The slides' errors average over only k."
     yield np.sqrt(slides + cells * k), "The cells' errors average over all k × n cells."
     yield np.sqrt(slides) + np.sqrt(cells), "Add the variances, not the standard errors."
+
+
+@exercise(
+    "9.5",
+    ([10, 21, 29, 40], [1.0, 4, 9, 16], [0, 0.25, 0.5, 1]),
+    ([12, 20, 34, 46, 57], [0.5, 1, 2, 3, 4], [0.2, 0.75, 1.5]),
+)
+def best_power(y: Any, area: Any, powers: Any) -> Answers:
+    # A Poisson's ℓ, less a constant. These counts vary so little that an NB picks the same power.
+    heights = special.log_softmax(np.outer(powers, np.log(area)), axis=1) @ y
+    yield powers[heights.argmax()], RIGHT
+    yield heights.argmax(), "That is the place of the best power in the array. Return the power."
 
 
 @exercise(
@@ -341,7 +350,11 @@ def recorded_share(shortest: float, tau1: float, tau2: float, w: float) -> Answe
     yield _normalised(seen * [w / tau1, (1 - w) / tau2])[0], "Being recorded has the chance S(shortest), and not f."
 
 
-@exercise("10.3", ([90.0, 104, 90, 131, 97], 90.0, 100.0, 15.0), (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0))
+@exercise(
+    "10.3",
+    ([90.0, 104, 90, 131, 97], 90.0, 100.0, 15.0),
+    (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0),
+)
 def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -> Answers:
     model, above = stats.norm(mu, sigma), values[values > limit]
     exact, dim = model.logpdf(above).sum(), len(values) - len(above)
@@ -354,3 +367,24 @@ def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -
     yield exact - len(above) * model.logsf(limit), "That is truncation. Here we know how many spots were too dim."
     yield as_read - len(values) * model.logsf(limit), "That is truncation. Here a dim spot still has a row."
     yield -exact - dim * model.logcdf(limit), f"{_SIGN} Only a minimiser wants −ℓ."
+
+
+@exercise("11.1", (_COUNTS, 100, 1), (_MORE, 20, 3))
+def bic_share(statistics: Any, n: int, extra: int) -> Answers:
+    yield np.mean(statistics > extra * np.log(n)), RIGHT
+    yield np.mean(statistics < extra * np.log(n)), "That is the share in which the smaller wins."
+    yield np.mean(statistics > np.log(n)), "Every extra parameter pays log n."
+
+
+@exercise("11.2", (1.5, 0.2, 0.6, 50), (0.8, 0.1, 0.9, 200))
+def slides_needed(fold: float, slide_sd: float, cell_sd: float, n: int) -> Answers:
+    one = 2.8**2 * (slide_sd**2 + cell_sd**2 / n)
+    yield 2 * one / np.log(fold) ** 2, RIGHT
+    yield one / np.log(fold) ** 2, "A difference has the variance of both conditions."
+    yield 2 * one / (fold - 1) ** 2, "On a log scale the change is log(fold)."
+
+
+@exercise("11.3", ([10.0, 12], [3.0, 8]), ([5003.0, 5000, 5001], [40.0, 36, 45]))
+def averaged(aics: Any, predictions: Any) -> Answers:
+    yield special.softmax(-aics / 2) @ predictions, RIGHT
+    yield special.softmax(-aics) @ predictions, "The exponent of a weight is −Δ/2."
