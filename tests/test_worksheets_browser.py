@@ -11,6 +11,7 @@ from test_browser import DRAWN, browser, do, lab, open_notebook, page, saved_svg
 from tools.lessons import WORKSHEETS
 
 pytestmark = pytest.mark.xdist_group("worksheets")
+SETTINGS = '.jp-CodeCell .cm-content:has-text("settings = dict(")'
 STRAIN, DOSE = np.repeat(["parent", "<b>mutant"], 40), np.tile([1, 2, 4, 8, 16, 32, 64, 128], 10)
 DOUBLED = np.repeat([1, 2], 40)
 TABLES = {  # for each worksheet: a file, how its values are drawn, any further setting, and the model that should win
@@ -48,7 +49,7 @@ def test_from_an_upload_to_the_saved_page(lab, page, path, tmp_path):  # noqa: F
         tabs.get_by_text(name).wait_for()
         tabs.get_by_text(path.name).click()
     settings = f'settings = dict(file="{name}", columns=["my value"], {more} condition="strain")'
-    page.locator(".jp-CodeCell .cm-content").first.fill(settings)
+    page.locator(SETTINGS).fill(settings)
     do(page, "notebook:run-all-cells")
     saved = f"{name.rpartition('.')[0]}_report.html"
     expect(page.get_by_text(f"Saved results/{saved}")).to_be_attached(timeout=60_000)
@@ -68,3 +69,20 @@ def test_from_an_upload_to_the_saved_page(lab, page, path, tmp_path):  # noqa: F
     do(page, "docmanager:save-all")
     page.goto((folder / "results" / saved).as_uri())
     page.wait_for_function(f"({DRAWN})() == 4")
+
+
+def test_a_refusal_is_a_sentence_in_view(lab, page):  # noqa: F811
+    (notebooks, address), path = lab, WORKSHEETS[0]
+    shutil.copy(path, notebooks / "slips.ipynb")
+    (notebooks / "foci.csv").write_text("<b>foci\n3\n5\n")
+    open_notebook(page, address("slips"))
+    for slip, words in [
+        ('file="foci.csv", columns=["Foci"]', "no column 'Foci'; the columns are ['<b>foci']"),
+        ('file="foci.csv", columns=[foci]', "'foci' is not defined. A name from your file goes in"),
+        ('file="foci.csv" columns=["foci"]', "forgot a comma?"),
+    ]:
+        page.locator(SETTINGS).fill(f"settings = dict({slip})")
+        do(page, "notebook:run-all-cells")
+        message = page.locator(".aiclab-stop", has_text=words)
+        expect(message).to_be_in_viewport(ratio=1, timeout=60_000)
+        expect(page.get_by_text("Traceback")).to_have_count(0)

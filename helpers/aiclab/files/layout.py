@@ -5,13 +5,14 @@ is as wide as its data.
 """
 
 import re
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from statistics import median_high
 
 from .rows import Row, Source
 from .values import NUMBER, shape
 
 _MOST_DETAILS = 3  # more rows of numbers than this above a header may be data
+_NO_READING = "SD", "SEM", "N"  # as Prism heads the columns beside a mean
 
 
 def find_separator(text: str, header: int) -> str:
@@ -22,8 +23,8 @@ def find_separator(text: str, header: int) -> str:
         return " "
     if doubt := re.search(r"(?m)^([^#,\n]*, [^,\n]*)\n[-\d\n]*,[-\d,\n]*\Z", text[:5000]):
         raise ValueError(
-            f"{doubt[1]!r} may head two columns or one. Add a first line 'sep=,' for two, or "
-            "'sep=;' for one."
+            f"{doubt[1]!r} may head two columns or one, whose numbers have decimal commas. "
+            "Add a first line 'sep=,' for two, or 'sep=;' for one."
         )
 
     def splits(sep: str) -> tuple[int, int, int]:
@@ -38,7 +39,10 @@ def find_separator(text: str, header: int) -> str:
 
 
 def find_table(
-    source: Source, first: int, last: int, names: list[str]
+    source: Source,
+    first: int,
+    last: int,
+    names: list[str],
 ) -> tuple[list[str], list[Row], str]:
     """Return the columns' names, the first rows of data, and what to set if the header is wrong.
 
@@ -55,27 +59,28 @@ def find_table(
     titles = rows[0].cells
     if source.unit == "line" and _has_row_names(rows[0], body):
         titles = ["", *titles]
-    elif not titles[0] and last > first:  # the first column's name may stand a line lower
-        titles[0] = rows[-len(body) - 1].cells[0]
+    elif last > first:
+        # The first column's name may stand lower, and so may that of a column that is no reading.
+        pairs = enumerate(zip_longest(titles, rows[-len(body) - 1].cells, fillvalue=""))
+        titles = [up or (low if j == 0 or low in _NO_READING else "") for j, (up, low) in pairs]
 
     advice = "If another row holds the names of the columns, set header= to its number."
     for row in takewhile(lambda row: not row.numbers or row.cells[1:3] == ["1", "2"], body[:-1]):
-        lines = f"{rows[0].line}, {row.line}"
+        lines = rows[0].line, row.line
         advice = (
-            f"If the {source.unit}s down to {row.line} are names or units, set header=({lines})."
+            f"If the header runs down to {source.unit} {row.line}, set header={lines}, which takes "
+            "the names from its top. To take them from lower down, set header= to that number."
         )
     return names or titles, body, advice
 
 
 def _find_header(rows: list[Row], unit: str, is_absent: bool) -> int:
-    """Return the position of the header, or if it `is_absent`, of the first row under any titles."""
+    """Return the header's position, or if it `is_absent`, that of the first row under titles."""
     at = next((i for i, row in enumerate(rows) if row.numbers or len(row.filled) > 1), 0)
     if is_absent:
         return at
     data = [row for row in rows if row.numbers] or rows
-    width = median_high(
-        sorted(row.reach for row in data)[-7:]
-    )  # a few may have remarks beside them
+    width = median_high(sorted(row.reach for row in data)[-7:])  # a few may hold remarks
     wide = [
         i
         for i, row in enumerate(rows[:-1])
@@ -85,8 +90,8 @@ def _find_header(rows: list[Row], unit: str, is_absent: bool) -> int:
     ]
     at = wide[0] if wide else at
     for i in wide:  # an empty row sets off any words above it, unless they are a lone header
-        is_set_off = rows[i].line > rows[i - 1].line + 1 and rows[i].line < data[0].line
-        if is_set_off and sum(len(row.filled) > 1 for row in rows[:i]) != 1:
+        is_second = rows[i].reach and sum(len(row.filled) > 1 for row in rows[:i]) == 1
+        if rows[i - 1].line + 1 < rows[i].line < data[0].line and not is_second:
             at = i
     above = rows[at - 1]
     if above.line + 1 == rows[at].line and above.reach - above.filled[0] >= len(above.filled):

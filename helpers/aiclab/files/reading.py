@@ -1,7 +1,6 @@
 """From a file to a DataFrame."""
 
 import gzip
-import io
 import zlib
 from collections.abc import Collection, Sequence
 from itertools import count, zip_longest
@@ -32,7 +31,7 @@ def read_table(
     decimal: str | None = None,
     keep_summaries: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx file. The keywords from `sheet` on are needed only when a message asks for one.
+    """Read a CSV, TSV or xlsx file. The keywords from `sheet` on are for when a message asks.
 
     Parameters
     ----------
@@ -43,14 +42,14 @@ def read_table(
     text : list of str, optional
         Columns to keep as typed, whatever they hold. Only their empty cells are missing.
     lines : bool
-        Index the table by the file's own line numbers. The index is named "line", or "row" for a sheet.
+        Index the table by the file's own line numbers, under the name "line" or "row".
     sheet : str, optional
         The name of the sheet to read from a workbook.
     header : int or (int, int), optional
         The line or row that holds the column names, counted from 1. Or the first and the last line
         of a header that has several, of which the first holds the names.
     names : list of str, optional
-        A name for each column of a file that has no header. With `header`, they replace that line's names.
+        A name for each column of a file with no header. With `header`, they replace its names.
     decimal : {".", ","}, optional
         The decimal mark. The other mark may then group thousands.
     keep_summaries : bool
@@ -114,14 +113,15 @@ class Table:
         self.titles = _distinct(titles, body.width)
         is_text = [name in text for name in self.titles]
 
-        shown = (row.cells[j] for row in head for j in row.numbers if not is_text[j])
-        known = decimal or ("." if source.unit == "row" or source.sep == "," else shown_mark(shown))
+        tops = zip(is_text, zip_longest(*(row.cells for row in head), fillvalue=""), strict=False)
+        shown = (Column("", np.array(cells, object), body.lines, flag) for flag, cells in tops)
+        is_point = source.unit == "row" or source.sep == ","
+        known = decimal or ("." if is_point else shown_mark(shown))
         # Columns of plain numbers are read as such, which is quicker than cell by cell.
         likely = [j for j, title in enumerate(titles) if title and not is_text[j]]
         values = body.numbers(likely, None if source.unsure else known)
-        values |= body.read(
-            body.data, [j for j in range(body.width) if j not in values], dtype=object
-        )
+        rest = [j for j in range(body.width) if j not in values]
+        values |= body.read(body.data, rest, dtype=object)
 
         self.columns, self.names, self.row_names = {}, [], []
         for j, (name, title) in enumerate(self.titles.items()):
@@ -134,7 +134,7 @@ class Table:
                 self.names.append(name)
 
         numeric = [column for column in self.columns.values() if column.numeric]
-        self.known = known or shown_mark(cell for column in numeric for cell in column.cells)
+        self.known = known or shown_mark(numeric)
         mark = self.known or ("," if source.sep == ";" else ".")
         numbers = {column.name: column.as_numbers(mark, bool(decimal)) for column in numeric}
         self.numbers = pd.DataFrame(numbers, body.lines, copy=False)
@@ -145,7 +145,8 @@ class Table:
             if name not in self.columns:
                 raise ValueError(
                     f"there is no column {name!r}; the columns are {self.names[:100]}. Copy its "
-                    f"name from here, as spaces, capitals and the two kinds of µ differ. {self.advice}"
+                    "name from here, because spaces, capitals and the two kinds of µ are easily "
+                    f"mistaken for one another. {self.advice}"
                 )
             if self.columns[name].blank.all():
                 raise ValueError(f"column {name!r} is empty. Choose another column.")
@@ -167,24 +168,19 @@ class Table:
         numbers = self.numbers.filter(kept).iloc[:, :50].astype(float)
         if numbers.size and not self.keep_summaries:
             check_summaries([*kept.values()], numbers.where(np.isfinite), bool(self.row_names))
-        for name in self.numbers.filter(wanted):
-            kept[name].check_numbers(self.known, self.source.unsure, self.advice)
-        values = {
-            name: self.numbers[name] if name in self.numbers else kept[name].as_text()
-            for name in wanted
-        }
+        values = {}
+        for name in wanted:
+            if name in self.numbers:
+                kept[name].check_numbers(self.known, self.source.unsure, self.advice)
+            values[name] = self.numbers[name] if name in self.numbers else kept[name].as_text()
         return pd.DataFrame(values, self.numbers.index).infer_objects()
 
 
 def listed(names: Collection[str] | None) -> list[str]:
     """Return names of columns as a list, even if there is just one."""
-    return (
-        []
-        if names is None
-        else [names]
-        if isinstance(names, str)
-        else [str(name) for name in names]
-    )
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def _open(path: Path, sheet: str | None, decimal: str | None, header: int) -> Source:
@@ -202,24 +198,21 @@ def _open(path: Path, sheet: str | None, decimal: str | None, header: int) -> So
     if name.endswith(".xlsx"):
         return read_sheet(content, sheet, decimal)
     if not name.removesuffix(".gz").endswith((".csv", ".tsv", ".txt")):
-        raise ValueError(
-            "only .csv, .tsv, .txt and .xlsx files are read. Save the table as one of them."
-        )
+        raise ValueError("only .csv, .tsv, .txt and .xlsx files are read. Save it as one.")
     if sheet is not None:
         raise ValueError("only a workbook has sheets. Leave out sheet=.")
-    # A table is not prose. Scored as prose, "°C" in UTF-8 loses to "Â°C", so the scoring is turned off.
-    unscored: dict[str, Any] = dict(
-        steps=1, chunk_size=1, threshold=100.0, preemptive_behaviour=False
-    )
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], **unscored).best()
+    # A table is not prose. Scored as such, "°C" in UTF-8 loses to "Â°C", so scoring is off.
+    match = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=100.0,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
     if match is None or "\0" in (text := str(match)):
-        raise ValueError(
-            "this is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'."
-        )
-    text = (
-        io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True).lstrip("\ufeff")
-        + "\n"
-    )
+        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252. Save as 'CSV UTF-8'.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff") + "\n"
     return Source(text, find_separator(text, header))
 
 

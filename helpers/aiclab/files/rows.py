@@ -1,4 +1,4 @@
-"""Split a text into rows and cells: the first rows one by one, and the whole table with pandas' parser."""
+"""Split a text into cells: the first rows one by one, and the whole table with pandas' parser."""
 
 import io
 import re
@@ -14,7 +14,8 @@ from .values import MISSING, NUMBER
 # A spreadsheet error such as #DIV/0! is no comment, and neither is a label such as #3.
 HASHED = r"#(?!N/A|NAME\?|[A-Z/0]+!)"
 COMMENT = HASHED + r"(?!\d)"
-CELL = r' *+((?:"[^"]*+")*+)([^{sep}\n]*+)[{sep}\n]'  # a quoted part, which may hold separators and lines, and the rest
+# A quoted part, which may hold separators and lines, and the rest.
+CELL = r' *+((?:"[^"]*+")*+)([^{sep}\n]*+)[{sep}\n]'
 # Before 3.1, pandas drops digits unless it is told not to.
 EVERY_DIGIT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
@@ -37,7 +38,7 @@ class Row:
 
 
 class Source(NamedTuple):
-    """A text whose every line ends in a line feed. A sheet lists its texts like 1.780 as `unsure`."""
+    """A text whose lines all end in a line feed. A sheet's texts like 1.780 are `unsure`."""
 
     text: str
     sep: str
@@ -121,21 +122,19 @@ class Body:
 
 def _is_exact(column: np.ndarray) -> bool:
     """Tell whether a column holds numbers, none of which has lost its last digits."""
-    return column.dtype == np.int64 or (
-        column.dtype == float and np.fmax.reduce(abs(column)) < 2**53
-    )
+    if column.dtype == float:
+        return np.fmax.reduce(abs(column)) < 2**53
+    return column.dtype == np.int64
 
 
 def _check_untidy(rows: list[Row], total: int) -> None:
-    """Raise at a row that may be a comment, unless all of the `total` are, or whose quote swallows whole rows."""
+    """Raise at a row that may be a comment, unless all are, or whose quote swallows whole rows."""
     hashed = [row for row in rows if re.match(HASHED, row.text.lstrip(" "))]
     if 0 < len(hashed) < total:
         raise ValueError(
-            f"line {hashed[0].line} starts with {hashed[0].cells[0][:60]!r}, which may be data or a comment. "
-            "Put the cell in quotes if it is data, or a space after the # if it is a comment."
+            f"line {hashed[0].line} starts with {hashed[0].cells[0][:60]!r}, which may be data or "
+            "a comment. Put the cell in quotes if it is data, or a space after the # if not."
         )
     for row in rows:
         if sum(0 < len(row.cells) - 1 <= line.count(row.sep) for line in row.text.split("\n")) > 1:
-            raise ValueError(
-                f"line {row.line} has a quote that runs on over other rows. Delete or close it."
-            )
+            raise ValueError(f"line {row.line} has a quote that runs on. Delete or close it.")

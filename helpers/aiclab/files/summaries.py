@@ -9,7 +9,7 @@ import pandas as pd
 
 from .values import Column, shape
 
-# How people label each statistic, by its name in pandas. The others are known only by the company they keep.
+# How people label each statistic, by its name in pandas. The others are known by their company.
 WORDS = {  # anywhere in a label
     "sum": r"(sub|grand)?totals?|sum|summe|gesamt",
     "mean": r"means?|averages?|avg|mittelwert|moyenne",
@@ -66,9 +66,8 @@ def _marks(columns: list[Column], numbers: pd.DataFrame) -> pd.Series:
     texts = [column for column in columns if not column.numeric]
     near_foot = 0 < len(gaps) <= most and gaps[-1] >= len(labels) - 4
     if near_foot and all(column.blank[gaps[-1]] for column in texts):
-        labels.iloc[gaps[-1] :] = (
-            SET_OFF if texts or (numbers % 1).any(axis=None) else AFTER_MISSING
-        )
+        are_counts = not (texts or (numbers % 1).any(axis=None))
+        labels.iloc[gaps[-1] :] = AFTER_MISSING if are_counts else SET_OFF
     for column in columns:
         shapes = set(shape("\0".join(column.words)).split("\0"))  # numbered labels have only a few
         if named := set(filter(_statistic, shapes)):
@@ -78,7 +77,7 @@ def _marks(columns: list[Column], numbers: pd.DataFrame) -> pd.Series:
 
 
 def _holds_statistic(columns: list[Column], numbers: pd.DataFrame, labels: pd.Series) -> pd.Series:
-    """Tell which rows hold their statistic of the table, the rows above or below, or their group."""
+    """Tell which rows hold their statistic of the table, their group, or rows above or below."""
     marked = labels.notna()
     repeats = (numbers.diff() == 0) | (numbers.diff(-1) == 0)
     doses = repeats.mean() > 0.5  # numbers that run on down their column are labels too
@@ -97,9 +96,8 @@ def _holds_statistic(columns: list[Column], numbers: pd.DataFrame, labels: pd.Se
     for grouping in groupings:
         groups = data.groupby(grouping, dropna=False)
         spread = groups.transform("std")[marked]
-        tolerance = rounding.clip(spread / 100).mask(
-            strict, rounding.clip(upper=spread / 50), axis=0
-        )
+        tolerance = rounding.clip(spread / 100)
+        tolerance[strict[marked]] = rounding.clip(upper=spread / 50)
         for name in {"sum", "mean", *statistics.dropna()} - {"other"}:
             error = abs(given - groups.transform(name)[marked])
             share = ((error < tolerance) & (spread > 0)).sum(axis=1) / given.count(axis=1)
@@ -110,7 +108,7 @@ def _holds_statistic(columns: list[Column], numbers: pd.DataFrame, labels: pd.Se
 
 
 def _by_chance(numbers: pd.DataFrame, labels: pd.Series, holds: pd.Series) -> pd.Series:
-    """Tell which rows may be one more count: unlabelled or N, alone in agreeing, and not the last."""
+    """Tell which rows may be one more count: unlabelled or N, alone in agreeing, and not last."""
     data = numbers[labels.isna()]
     counts = ~(data % 1).any() & (numbers % 1 == 0) & (numbers <= 1.5 * data.max())
     like_data = (numbers.count(axis=1) == 1) & counts.any(axis=1)
@@ -121,7 +119,7 @@ def _by_chance(numbers: pd.DataFrame, labels: pd.Series, holds: pd.Series) -> pd
 
 
 def _out_of_date(numbers: pd.DataFrame, labels: pd.Series) -> pd.Series:
-    """Tell which rows stand under all the data, and hold what may once have been its sum or mean."""
+    """Tell which rows stand under all the data, and may once have been its sum or mean."""
     data = numbers[labels.isna()]
     last = ~labels.duplicated(keep=False) & (labels.index > (data.last_valid_index() or np.inf))
     statistics = labels[last].map(_statistic, "ignore")
@@ -144,7 +142,7 @@ def _at_foot(numbers: pd.DataFrame) -> set[int]:
                 means.update(values.index[i:])
         if len(values) > 1 and math.isclose(values.sum(), 2 * values.iloc[-1]):
             sums.add(values.index[-1])
-            terms += np.count_nonzero(values.iloc[:-1])
+            terms += values.iloc[:-1].ne(0).sum()
         elif pd.notna(column.iloc[-1]):
             are_sums = False
     return means | sums if are_sums and terms >= 5 else means  # a few counts add up by chance

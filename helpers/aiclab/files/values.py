@@ -10,22 +10,19 @@ import numpy as np
 import pandas as pd
 
 # Anything meant as a number, whichever marks it uses. `Column.as_numbers` decides what it is worth.
-NUMBER = re.compile(
-    r"[-+−]?(\.?\d++([.,]\d++|[ '’\xa0\u202f]\d{3})*+\.?(e[-+]?\d+)?|inf|infinity)", re.I
-)
+DIGITS = r"\.?\d++([.,]\d++|[ '’\xa0\u202f]\d{3})*+\.?"
+NUMBER = re.compile(rf"[-+−]?({DIGITS}(e[-+]?\d+)?|inf|infinity)", re.I)
 MISSING = {"", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"}
 PADDED = re.compile(r"0\d[\d.,]*")
 TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-FRACTION = re.compile(r"(?!0\d)[-+−]?[\d '’\xa0\u202f]*([.,])\d+(e[-+]?\d+)?", re.I)
-LOOKALIKES = str.maketrans(
-    "\xa0\u202f\u03bc", "  \xb5", "\u200b\ufeff"
-)  # spaces, the two µ, and signs of no width
+FRACTION = re.compile(r"[-+−]?[\d '’\xa0\u202f]*([.,])\d+(e[-+]?\d+)?", re.I)
+LOOKALIKES = str.maketrans("\xa0\u202f\u03bc", "  \xb5", "\u200b\ufeff")  # spaces, and the two µ
 JOINED = re.compile(rf"(?i)(.*?) ?([ ,;\t|]) ?{NUMBER.pattern}")  # a label, a separator, a number
 TRUTH = {"TRUE", "True", "true", "FALSE", "False", "false"}
 
 
 class Column:
-    """A column's cells as typed, or else its `plain` numbers, if it has nothing else and so no cells to judge.
+    """A column's cells as typed, or its `plain` numbers, if it has nothing else to judge.
 
     It is `numeric` if at least half its values are numbers, and none is like 007.
     """
@@ -39,6 +36,7 @@ class Column:
         self.codes, self.cells = merged[codes], cells.tolist()
         self.words = set(filterfalse(NUMBER.fullmatch, self.cells)) - MISSING
         is_wordy = 2 * self.among(self.words).sum() > (~self.among(MISSING)).sum()
+        self.unread: set[str] = set()  # the cells that `as_numbers` could not read
         self.numeric = not (is_text or is_wordy or any(map(PADDED.fullmatch, self.cells)))
         self.blank = self.among({""}) if self.plain is None else np.isnan(values)
 
@@ -50,28 +48,26 @@ class Column:
         """Return a function's value for the cell in each row."""
         return np.array(list(map(function, self.cells)), dtype)[self.codes]
 
-    def refuse(self, cells: Iterable[str], problem: str) -> None:
+    def refuse(self, cells: Iterable[str], why: str) -> None:
         """Raise if there are any `cells`, saying where the first one stands."""
         for cell in cells:
             line = self.lines[self.among({cell}).argmax()]
-            raise ValueError(
-                f"{self.lines.name} {line}, column {self.name!r}: {cell[:60]!r} {problem}"
-            )
+            raise ValueError(f"{self.lines.name} {line}, column {self.name!r}: {cell[:60]!r} {why}")
 
     def as_text(self) -> np.ndarray:
-        """Return the cells as typed, and NaN for empty ones. A column of TRUE and FALSE gives Booleans."""
+        """Return the cells as typed, and NaN for empty ones. TRUE and FALSE alone give Booleans."""
         looks = unicodedata.normalize("NFC", "\0".join(self.cells)).translate(LOOKALIKES)
         twins = pd.Index(re.sub("  +", " ", looks).split("\0")).duplicated()
         self.refuse(
             compress(self.cells, twins),
-            "looks like a label above, but has another kind of space, accent or µ. Copy one to both.",
+            "looks like a label above, but has another kind of space, accent or µ. Copy it here.",
         )
         if self.is_text or set(self.cells) - TRUTH - MISSING:
             return self.map(lambda cell: cell or np.nan, object)
         return self.map(lambda cell: cell[0] in "Tt" if cell in TRUTH else np.nan, object)
 
     def as_numbers(self, mark: str, grouped: bool) -> np.ndarray:
-        """Return the numbers, and NaN for other cells. If `grouped`, the other mark is for thousands."""
+        """Return the numbers, and NaN for the rest. If `grouped`, the other mark is for 1000s."""
         if self.plain is not None:
             return self.plain
         spacers = " '’\xa0\u202f" + (",.".replace(mark, "") if grouped else "")
@@ -85,25 +81,22 @@ class Column:
         return pd.Series(list(map(kind, plain.split()))).to_numpy()[self.codes]
 
     def check_numbers(self, known: str | None, unsure: Collection[str], advice: str) -> None:
-        """Raise at a cell that gave no number, is `unsure`, or is like 1.780 with no `known` mark."""
+        """Raise at a cell that is no number, is `unsure`, or is like 1.780 with no `known` mark."""
         self.refuse(
-            (cell for cell in self.cells if cell in self.words),
-            "is not a number, but stands among numbers. Type the number that it stands for, such as "
-            "0 for a vehicle's dose, or delete a row that is not data. Empty the cell only if nothing "
-            "was measured: a value past a limit is censored, not missing. If the column holds labels, "
-            f"and is not to be fitted, set text=[{self.name!r}]. {advice}",
+            filter(self.words.__contains__, self.cells),
+            "is not a number, but stands among numbers. Type the number that it stands for, such "
+            "as 0 for a vehicle's dose, or delete a row that is not data, such as units. Empty the "
+            "cell only if nothing was measured: a value past a limit is censored, not missing. If "
+            f"the column holds labels, and is not to be fitted, set text=[{self.name!r}]. {advice}",
         )
         if not known and any(cell.lstrip("-+−").isdigit() for cell in self.cells):  # 950 by 1.780
             unsure = set(filter(TWO_WAYS.fullmatch, self.cells))
+        doubtful = self.unread.union(unsure) - MISSING
         self.refuse(
-            (
-                cell
-                for cell in self.cells
-                if cell in unsure or cell in self.unread and cell not in MISSING
-            ),
-            "leaves the decimal mark in doubt. If the file uses both marks for decimals, retype the "
-            "odd values. If not, name its decimal mark, as decimal='.' or decimal=','; the other is "
-            "then a thousands mark.",
+            filter(doubtful.__contains__, self.cells),
+            "leaves the decimal mark in doubt. If the file uses both marks for decimals, retype "
+            "the odd values. If not, name its decimal mark, as decimal='.' or decimal=','; the "
+            "other is then a thousands mark.",
         )
 
 
@@ -117,13 +110,9 @@ def check_split(first: Column, *others: Column) -> None:
     cells = first.map(str, object)
     usual = set(map(shape, set(cells[~alone])))
     for cell in filter(first.words.__contains__ if first.numeric else None, cells[alone]):
-        parts = JOINED.fullmatch(cell)
+        parts = shape(cell) not in usual and JOINED.fullmatch(cell)
         # "mouse 2" is a label, unless "mouse" is one too, or the header is all in one cell.
-        if (
-            parts
-            and shape(cell) not in usual
-            and (parts[2] != " " or shape(parts[1]) in usual or not others)
-        ):
+        if parts and (parts[2] != " " or shape(parts[1]) in usual or not others):
             first.refuse(
                 [cell],
                 "looks like several columns. Separate them with commas, semicolons or tabs "
@@ -136,7 +125,8 @@ def shape(label: str) -> str:
     return re.sub(r"\d++(?!%)", "0", label)
 
 
-def shown_mark(cells: Iterable[str]) -> str | None:
+def shown_mark(columns: Iterable[Column]) -> str | None:
     """Return the decimal mark of the first number that shows one. One like 1.780 shows nothing."""
+    cells = (cell for column in columns if column.numeric for cell in column.cells)
     fractions = map(FRACTION.fullmatch, filterfalse(TWO_WAYS.fullmatch, cells))
     return next((found[1] for found in fractions if found), None)

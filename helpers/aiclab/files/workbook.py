@@ -18,6 +18,7 @@ from .values import TWO_WAYS
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
+_UNWRITABLE = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 class _Refusal(ValueError):
@@ -32,27 +33,25 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
     try:
         if sum(part.file_size for part in zipfile.ZipFile(packed).infolist()) > MAX_UNPACKED_BYTES:
             raise _Refusal(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV.")
-        # openpyxl shows either formulas or their stored values, so the workbook is opened both ways.
-        formulas, stored = (
-            load_workbook(packed, read_only=True, data_only=values) for values in (False, True)
-        )
-        used = [
-            page.title
-            for page in formulas
-            if any(c.value is not None for row in _rows(page) for c in row)
-        ]
+        # openpyxl shows either formulas or their stored values, so it is opened both ways.
+        formulas = load_workbook(packed, read_only=True)
+        stored = load_workbook(packed, read_only=True, data_only=True)
+        used = [page.title for page in formulas if _holds_cells(page)]
         if sheet not in formulas.sheetnames and (sheet is not None or len(used) > 1):
-            raise _Refusal(
-                f"the sheets that hold cells are {used}. Set sheet= to the name of one, in quotes."
-            )
+            raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to one, in quotes.")
         name = sheet or [*used, *formulas.sheetnames][0]
         return _as_text(formulas[name], stored[name], decimal)
     except (_Refusal, MemoryError):
         raise
     except Exception as error:  # damage surfaces as a zip, XML, key, type or value error
         raise ValueError(
-            "this is not a readable workbook. Save it again as .xlsx, with no password."
+            "this is not a readable workbook. Open it in a spreadsheet, and save it again as an "
+            "Excel workbook (.xlsx), with no password."
         ) from error
+
+
+def _holds_cells(page: Any) -> bool:
+    return any(cell.value is not None for row in _rows(page) for cell in row)
 
 
 def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
@@ -61,9 +60,7 @@ def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
     cells = 0
     for row in page.iter_rows():
         if (cells := cells + len(row) + 1) > MAX_CELLS:
-            raise _Refusal(
-                f"sheet {page.title!r} spans more than {MAX_CELLS:,} cells. Save it as CSV."
-            )
+            raise _Refusal(f"{page.title!r} spans more than {MAX_CELLS:,} cells. Save it as CSV.")
         yield row
 
 
@@ -74,16 +71,15 @@ def _as_text(formulas: Any, stored: Any, decimal: str | None) -> Source:
         cells = []
         for cell, result in zip(row, results, strict=True):
             if cell.data_type == "f" and result.value is None and result.data_type != "str":
-                remedy = "Open the workbook in a spreadsheet and save it again."
                 raise _Refusal(
-                    f"cell {cell.coordinate} holds a formula with no stored value. {remedy}"
+                    f"cell {cell.coordinate} holds a formula with no stored value. Open the "
+                    "workbook in a spreadsheet and save it again."
                 )
             text = "" if result.value is None else str(result.value).strip()
             if isinstance(result.value, str) and not decimal and TWO_WAYS.fullmatch(text):
                 unsure.add(text)
-            cells.append(
-                text.replace(".", decimal or ".") if isinstance(result.value, float) else text
-            )
+            is_decimal = decimal and isinstance(result.value, float)
+            cells.append(text.replace(".", str(decimal)) if is_decimal else text)
         filled = [cell for cell in cells if cell]
         is_comment = len(filled) == 1 and re.match(COMMENT, filled[0])
         lines.append(join_cells([] if is_comment else cells, "\t"))
@@ -91,17 +87,18 @@ def _as_text(formulas: Any, stored: Any, decimal: str | None) -> Source:
 
 
 def save_table(
-    table: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series], path: str | Path
+    table: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame | pd.Series],
+    path: str | Path,
 ) -> Path:
-    """Write a table, or several, to a new .xlsx file. Text stays text, and no file is ever overwritten.
+    """Write one table or several to a new .xlsx file. Text stays text, and nothing is overwritten.
 
     Parameters
     ----------
     table : DataFrame, Series, or dict of them
-        A dict gives one sheet for each key. An index is written too, unless it is just the unnamed 0, 1, 2, ...
+        A dict gives one sheet for each key. An index is written, unless it is the unnamed 0, 1, ...
     path : str or Path
-        Where to write; missing folders are created. If `name.xlsx` is taken, the first free one of
-        `name-2.xlsx`, `name-3.xlsx`, ... is used.
+        Where to write; missing folders are created. If `name.xlsx` is taken, the first free one
+        of `name-2.xlsx`, `name-3.xlsx`, ... is used.
 
     Returns
     -------
@@ -120,17 +117,18 @@ def save_table(
         raise ValueError(f"save_table writes only .xlsx files. Use a name like '{path.stem}.xlsx'.")
     book = Workbook()
     book.remove(book.active)
-    for name, sheet in (
-        table.items() if isinstance(table, Mapping) and table else [("Sheet", table)]
-    ):
+    sheets: Any = table if isinstance(table, Mapping) and table else {"Sheet": table}
+    for name, sheet in sheets.items():
         if not isinstance(sheet, pd.DataFrame | pd.Series):
             raise ValueError(
-                f"save_table takes a DataFrame, a Series or a dict of them, not {sheet!r:.60}."
+                "save_table takes a DataFrame, a Series, or a dict that has one of these for each "
+                f"sheet, and not {sheet!r:.60}."
             )
         taken = str(name).lower() in map(str.lower, book.sheetnames)
         if taken or not re.fullmatch(r"(?!')[^][:*?/\\\x00-\x1f]{1,31}(?<!')", str(name)):
             raise ValueError(
-                f"No sheet can be called {name!r}. Use 1 to 31 characters, no []:*?/\\', no name twice."
+                f"No sheet can be called {name!r}. Use from 1 to 31 characters, none of which is "
+                "among []:*?/\\', and no name twice."
             )
         _fill(book.create_sheet(str(name)), sheet)
     packed = io.BytesIO()
@@ -142,27 +140,23 @@ def save_table(
         with (
             suppress(FileExistsError),
             target.open("xb") as file,
-        ):  # claims the name, or fails if it is taken
+        ):  # fails if the name is taken
             file.write(packed.getvalue())
             break
     return target
 
 
 def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
-    """Write a table to a sheet, with a row for each level of its header and a column for each level of its index."""
+    """Fill a sheet with a row for each level of its header and a column for each of its index."""
     if isinstance(table, pd.Series):
         table = table.to_frame("value" if table.name is None else table.name)
     plain = table.index.names == [None] and table.index.equals(pd.RangeIndex(len(table)))
     index = [] if plain else [table.index.get_level_values(i) for i in range(table.index.nlevels)]
-    headers = [
-        [None] * len(index) + list(table.columns.get_level_values(i))
-        for i in range(table.columns.nlevels)
-    ]
+    levels = map(table.columns.get_level_values, range(table.columns.nlevels))
+    headers = [[None] * len(index) + list(level) for level in levels]
     headers[-1][: len(index)] = [level.name for level in index]
     if len(headers) + len(table) > 1_048_576 or len(headers[0]) > 16_384:
-        raise ValueError(
-            "A sheet holds 1,048,576 rows and 16,384 columns. Use table.to_csv() instead."
-        )
+        raise ValueError("A sheet holds 1,048,576 rows and 16,384 columns. Use table.to_csv().")
     body = zip(*index, *(column for _, column in table.items()), strict=True)
     for i, row in enumerate([*headers, *body], 1):
         for j, value in enumerate(row, 1):
@@ -170,29 +164,23 @@ def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
 
 
 def _store(cell: Any, value: Any) -> None:
-    """Put a value in a cell: as a number or date if a sheet has one for it, else as literal text."""
+    """Put a value in a cell: as a number or date if a sheet can hold that, else as text."""
     from openpyxl.cell.rich_text import CellRichText
 
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return
     if isinstance(value, np.number | np.bool_):
         value = value.item()
-    number = (
-        isinstance(value, int)
-        and abs(value) < 10**15
-        or isinstance(value, float)
-        and np.isfinite(value)
-    )
-    if number or (isinstance(value, date | time) and getattr(value, "tzinfo", None) is None):
+    is_whole = isinstance(value, int) and abs(value) < 10**15
+    is_time = isinstance(value, date | time) and getattr(value, "tzinfo", None) is None
+    if is_whole or is_time or (isinstance(value, float) and np.isfinite(value)):
         cell.value = value
         return
     text = str(value)
-    if len(text) > 32_767 or re.search(
-        r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text
-    ):
+    if len(text) > 32_767 or re.search(_UNWRITABLE, text):
         raise ValueError(
-            f"Cell {cell.coordinate} can't hold {text[:60]!r}: a sheet takes no control characters, and at "
-            "most 32,767 characters a cell. Change the text, or use table.to_csv()."
+            f"Cell {cell.coordinate} can't hold {text[:60]!r}: a sheet takes no control characters "
+            "and at most 32,767 characters a cell. Change the text, or use table.to_csv()."
         )
     # Excel reads _x0041_ as the code of a character, unless it is stored in two pieces.
     pieces = re.split(r"(?<=_)(?=x[0-9A-Fa-f]{4}_)", text)

@@ -15,6 +15,9 @@ from ..models.normal import Normal
 from ..models.regression import Regression
 from ..numerics import Array
 
+_POSITIVE, _SHARE = (0, None), (0, 1)
+_HILL = {"ec50": _POSITIVE, "hill": _POSITIVE}
+
 
 def count_models() -> dict[str, Model]:
     """The Poisson, and the Negative Binomial alone, with extra zeros, and in a mixture of two."""
@@ -68,18 +71,14 @@ def _dose(x: Array) -> Array:
 
 
 def curve_models(noise: str | Model = "constant") -> dict[str, Model]:
-    """No change, a line, saturation, dose-response and decay, each with `noise` as for `Regression`."""
-    positive = (0, None)
+    """No change, a line, saturation, dose-response and decay, with `noise` as in `Regression`."""
+    curve = partial(Regression, noise=noise)
     return {
-        "flat": Regression(flat, noise=noise),
-        "line": Regression(line, noise=noise),
-        "Michaelis-Menten saturation": Regression(saturation, bounds={"K": positive}, noise=noise),
-        "Hill dose-response": Regression(
-            dose_response, bounds={"ec50": positive, "hill": positive}, noise=noise
-        ),
-        "exponential decay": Regression(
-            decay, bounds={"amplitude": positive, "half_life": positive}, noise=noise
-        ),
+        "flat": curve(flat),
+        "line": curve(line),
+        "Michaelis-Menten saturation": curve(saturation, bounds={"K": _POSITIVE}),
+        "Hill dose-response": curve(dose_response, bounds=_HILL),
+        "exponential decay": curve(decay, bounds={"amplitude": _POSITIVE, "half_life": _POSITIVE}),
     }
 
 
@@ -108,14 +107,13 @@ def _fraction_models(has_x: bool) -> dict[str, Model]:
     """Models of so many out of n. Each curve is the probability."""
     from ..models.binomial import Binomial
 
-    noise, share, positive = Binomial(), (0, 1), (0, None)
     if not has_x:
-        return {"Binomial": noise, "two Binomials": Mixture(noise, 2)}
-    curve = partial(Regression, noise=noise)
-    limits = {"baseline": share, "plateau": share, "ec50": positive, "hill": positive}
+        return {"Binomial": Binomial(), "two Binomials": Mixture(Binomial(), 2)}
+    curve = partial(Regression, noise=Binomial())
+    limits = _HILL | {"baseline": _SHARE, "plateau": _SHARE}
     return {
-        "flat": curve(flat, bounds={"level": share}),
+        "flat": curve(flat, bounds={"level": _SHARE}),
         "logistic": curve(logistic),
-        "Hill between 0 and 1": curve(all_or_none, bounds={"ec50": positive}),
+        "Hill between 0 and 1": curve(all_or_none, bounds={"ec50": _POSITIVE}),
         "Hill dose-response": curve(dose_response, bounds=limits),
     }

@@ -3,47 +3,53 @@
 import html
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from typing import Any
 
-_BOX = (
-    '<div role="alert" class="aiclab-stop tex2jax_ignore mathjax_ignore" style="padding: 1em; '
-    'border-left: 6px solid #c62828; overflow-wrap: anywhere"><b>The worksheet stopped.</b> {}</div>'
-    "<script>setTimeout(() => [...document.querySelectorAll('.aiclab-stop')]"
-    ".forEach(box => box.scrollIntoView({{block: 'center'}})), 300)</script>"
-)
-_TYPING = (
-    '{}. A name from your file goes in straight quotes, as in columns=["length"], and each setting '
-    "ends with a comma."
-)
+# Run All leaves the page at its last cell, so the message brings itself into view.
+_BOX = """<div role="alert" class="aiclab-stop tex2jax_ignore mathjax_ignore"
+style="padding: 1em; border-left: 6px solid #c62828; overflow-wrap: anywhere">
+<b>The worksheet stopped.</b> {}</div>
+<script>setTimeout(() => document.querySelectorAll(".aiclab-stop:not([data-seen])").forEach(
+  box => {{ box.dataset.seen = true; box.scrollIntoView({{block: "center"}}) }}), 300)</script>"""
 
 
 @contextmanager
 def plain_refusals(place: str = "") -> Iterator[None]:
-    """Say of any refusal which `place` it concerns, and have Jupyter show only its words."""
+    """Say of any refusal which `place` it concerns; or with none, have Jupyter show it plainly."""
     try:
         yield
     except (ValueError, TypeError, FileNotFoundError) as error:
         if place:
             raise ValueError(f"{place}: {error}") from None
-        error._render_traceback_ = partial(_show, str(error))  # type: ignore[union-attr]
+        _replace_traceback(error, str(error))
         raise
 
 
 def explain_typing() -> None:
-    """From now on, have a notebook say what to type where it would show Python's own complaint."""
+    """From now on, have a notebook say what to type when Python can't read a cell."""
     from IPython import get_ipython
 
-    def explain(shell: Any, kind: Any, error: Exception, *_: Any, **__: Any) -> None:
-        error._render_traceback_ = partial(_show, _TYPING.format(error))  # type: ignore[attr-defined]
+    def explain(shell: Any, kind: Any, error: Any, *_: Any, **__: Any) -> None:
+        remedy = (
+            'A name from your file goes in straight quotes, as in columns=["length"], and each '
+            "setting ends with a comma."
+        )
+        _replace_traceback(error, f"Python says: {error}. {remedy}")
+        error._render_traceback_()  # IPython would not ask this of a SyntaxError
         shell.showtraceback()
 
     get_ipython().set_custom_exc((NameError, SyntaxError), explain)
 
 
-def _show(message: str) -> list[str]:
-    """Display a message and scroll to it. Return the line that stands for the traceback."""
-    from IPython.display import display
+def _replace_traceback(error: Any, message: str) -> None:
+    """Have IPython display a message for this error, which still stops the cells below."""
 
-    display({"text/plain": message, "text/html": _BOX.format(html.escape(message))}, raw=True)
-    return ["When that is mended, choose Run → Run All Cells again."]
+    @cache  # IPython asks twice
+    def render() -> list[str]:
+        from IPython.display import display
+
+        display({"text/plain": message, "text/html": _BOX.format(html.escape(message))}, raw=True)
+        return ["When that is mended, choose Run → Run All Cells again."]
+
+    error._render_traceback_ = render

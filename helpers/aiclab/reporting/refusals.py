@@ -14,51 +14,59 @@ from .sheets import Given, places
 # How people name the columns that a setting is for.
 _TRIALS = r"(?i)total|trials|tested|out of|^n$"
 _ERROR = r"(?i)(?<![a-z])(s\.?d|s\.?e\.?m?|std|st\w*\.? ?dev\w*|err(or)?)(?![a-z])"
-_EVENT = r"(?i)event|status|dead|died|death|finish|complete"
+_EVENT = r"(?i)^(?!.*censor).*(?<![a-z])(event|status|dead|died|death|finished|complete)"
 _LOG = r"(?i)(?<![a-z])log"
 
 
-def ask_for_settings(given: Given, others: pd.DataFrame, asked: dict[str, Any]) -> None:
+def ask_for_settings(
+    given: Given,
+    others: pd.DataFrame,
+    asked: dict[str, Any],
+    is_measured: bool,
+) -> None:
     """Stop if the readings, or the `others` beside them, plainly need a setting that is unsaid."""
-    y, x, censored = given["y"], given.get("x"), given.get("censored")
-    if x is not None and asked["log_x"] is None:
-        if re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7):
+    y = given["y"]
+    if "x" in given:
+        _ask_of_a_curve(given["x"], others, asked)
+    totals = [given.get("exposure", 0 * y), *map(others.get, others.filter(regex=_TRIALS))]
+    for n in totals if asked["trials"] is None else []:
+        if ((y % 1 == 0) & (n % 1 == 0) & (y <= n)).all() and y.sum() > n.sum() / 10:
             raise ValueError(
-                f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; for "
-                "another base, type the doses themselves. To fit them as they are, set log_x=False."
+                f"it never exceeds {n.name!r}. If it counts so many out of that number, as the "
+                f"living among those laid, set trials={n.name!r} and no exposure. If not, set "
+                "trials=False."
             )
-    if x is not None and asked["error"] is None:
-        for name in others.filter(regex=_ERROR):
+    if asked["event"] is not None:
+        return
+    if "censored" in given:  # recordings end at few times, and events happen at many
+        flags = given["censored"]
+        if y[flags == 1].nunique() > y[flags == 0].nunique() or re.search(_EVENT, flags.name):
             raise ValueError(
-                f"{name!r} seems to hold error bars. If each is the uncertainty of its row's value, "
-                f"as a mean's SEM is, set error={name!r}. To fit the scatter instead, set error=False."
+                f"{flags.name!r} seems to hold 1 where the end was seen, but censored= takes 1 to "
+                f"mean that it was not. If so, set event={flags.name!r} and censored=None. If 1 "
+                "does mean that the true value is larger, set event=False."
             )
-    if asked["trials"] is None:
-        for n in [
-            given.get("exposure", 0 * y),
-            *(n for _, n in others.filter(regex=_TRIALS).items()),
-        ]:
-            if ((y % 1 == 0) & (n % 1 == 0) & (y <= n)).all() and y.sum() > n.sum() / 10:
-                raise ValueError(
-                    f"it never exceeds {n.name!r}. If it counts so many out of that number, as the living "
-                    f"among those laid, set trials={n.name!r} and no exposure. If not, set trials=False."
-                )
-    if asked["event"] is None and censored is None:
+    elif is_measured:
         for name in others.loc[:, others.isin([0, 1]).all()].filter(regex=f"{_EVENT}|censor"):
             raise ValueError(
-                f"{name!r} seems to say which ends were seen. If 1 means that the end was seen, set "
-                f"event={name!r}. If 1 means that the true value is larger, set censored={name!r}. "
-                "If neither, set event=False."
+                f"{name!r} seems to say which ends were seen. If 1 means that the end was seen, "
+                f"set event={name!r}. If 1 means that the true value is larger, set "
+                f"censored={name!r}. If neither, set event=False."
             )
-    elif asked["event"] is None:  # recordings end at few times, and events happen at many
-        if y[censored == 1].nunique() > y[censored == 0].nunique() or re.search(
-            _EVENT, censored.name
-        ):
-            raise ValueError(
-                f"{censored.name!r} seems to hold 1 where the end was seen, but censored= takes 1 to mean "
-                f"that it was not. If so, set event={censored.name!r} and censored=None. If 1 does mean "
-                "that the true value is larger, set event=False."
-            )
+
+
+def _ask_of_a_curve(x: pd.Series, others: pd.DataFrame, asked: dict[str, Any]) -> None:
+    are_logs = re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7)  # from pM upward
+    if are_logs and asked["log_x"] is None:
+        raise ValueError(
+            f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; for "
+            "another base, type the doses themselves. To fit them as they are, set log_x=False."
+        )
+    for name in others.filter(regex=_ERROR) if asked["error"] is None else []:
+        raise ValueError(
+            f"{name!r} seems to hold error bars. If each is the uncertainty of its row's value, as "
+            f"a mean's SEM is, set error={name!r}. To fit the scatter instead, set error=False."
+        )
 
 
 def _has_levels(values: pd.Series) -> bool:
@@ -78,15 +86,13 @@ def _is_series(values: pd.Series) -> bool:
 
 
 def refuse_a_curve(y: pd.Series, others: pd.DataFrame) -> None:
-    """Doses and responses are no sample of one distribution, though some mixture would always win."""
+    """Doses and responses are no sample of one distribution, though a mixture would always win."""
     remedy = (
         "For a response to a dose or time, use the curves worksheet. If these are repeated "
         "observations of one thing, set observed=True."
     )
     if _has_levels(y):
-        raise ValueError(
-            f"it repeats {y.nunique()} values, as if they were set and not observed. {remedy}"
-        )
+        raise ValueError(f"it repeats {y.nunique()} values, as if they were set. {remedy}")
     for name, other in others.items():
         is_paired = min(y.nunique(), other.nunique()) > 4 and (_is_series(y) or _is_series(other))
         if is_paired and abs(y.rank().corr(other.rank())) > 0.8:
@@ -99,35 +105,35 @@ def refuse_unsuited(models: Mapping[str, Model], given: Given, observed: bool) -
     counted = [check_model(model).discrete for model in tried]
     if all(counted) and (y % 1).any():
         raise ValueError(
-            f"counts are whole numbers, but it holds fractions at {places(y.index[y % 1 > 0])}. Use the "
-            "measurements or the curves worksheet; or if these are normalised, give the raw counts."
+            f"counts are whole numbers, but it holds fractions at {places(y.index[y % 1 > 0])}. "
+            "Use the measurements or the curves worksheet; or if these are normalised, give the "
+            "raw counts."
         )
-    if (
-        any(getattr(one, "noise", "") == "proportional" for one in tried)
-        and y.min() <= 0 <= y.max()
-    ):
+    if "proportional" in [getattr(one, "noise", "") for one in tried] and y.min() <= 0 <= y.max():
         raise ValueError(
-            f"proportional noise does not suit readings that reach 0, as at {places(y.index[y <= 0])}. "
-            "Use constant noise; or if these are blanks, leave all the blanks out of a copy of the file."
+            "proportional noise does not suit readings that reach 0, as at "
+            f"{places(y.index[y <= 0])}. Use constant noise; or if these are blanks, leave all the "
+            "blanks out of a copy of the file."
         )
-    has_skewed = any(isinstance(model, Distribution) and not model.discrete for model in tried)
+    has_skewed = any(isinstance(model, Distribution) for model in tried) and not any(counted)
     if has_skewed and y.min() + given.get("resolution", 0) / 2 == 0 and not observed:
         raise ValueError(
-            f"it is 0 at {places(y.index[y <= 0])} and positive elsewhere, so no skewed model can fit. "
-            "If 0 means too small to measure, type the smallest value that could have been measured in "
-            "its place, add a column with -1 in that row and 0 in the others, and name it with "
-            "censored=. If nothing was measured, empty the cell. If it is truly 0, set observed=True."
+            f"it is 0 at {places(y.index[y <= 0])} and positive elsewhere, so no skewed model can "
+            "fit. If 0 means too small to measure, type in its place the smallest value that could "
+            "have been measured, add a column with -1 in that row and 0 in the others, and name it "
+            "with censored=. If nothing was measured, empty the cell. If it is truly 0, set "
+            "observed=True."
         )
     for label, own in y.groupby(given.get("group", lambda _: y.name)):
         if x is not None and (len(own) < 4 or x[own.index].nunique() < 3):
             raise ValueError(
-                f"{label!r} has {len(own)} row(s) at {x[own.index].nunique()} value(s) of x, and a curve "
-                "takes at least 4 rows at 3 values. Label a blank or a vehicle with the condition that "
-                "it belongs to."
+                f"{label!r} has {len(own)} row(s) at {x[own.index].nunique()} value(s) of x, and a "
+                "curve takes at least 4 rows at 3 values. Label a blank or a vehicle with the "
+                "condition that it belongs to."
             )
         if not any(counted) and own.nunique() == 1 and "censored" not in given:
             raise ValueError(
-                f"the only value for {label!r} is {own.iloc[0]:g}, so it has no scatter to fit. Give the "
-                "readings as they were before any normalising or rounding, or leave these rows out of a "
-                "copy of the file."
+                f"the only value for {label!r} is {own.iloc[0]:g}, so it has no scatter to fit. "
+                "Give the readings as they were before any normalising or rounding, or leave these "
+                "rows out of a copy of the file."
             )

@@ -10,7 +10,11 @@ Given = dict[str, Any]  # the arguments of `fit` by name, and any replicates
 MIN_ROWS, MAX_CONDITIONS = 6, 12
 BY_COLUMN = "column"  # replicate="column" makes each of the columns under one name a replicate
 TEXTS = "condition", "replicate", "censored", "event"  # the roles that are read as typed
-_ANSWERS = {"1|y|yes|true": 1, "0|n|no|false": 0, "[-−]1": -1}
+_YES_NO = {r"(?i)^(1([.,]0*)?|y|yes|true)$": "1", r"(?i)^(0([.,]0*)?|n|no|false)$": "0", "−": "-"}
+_MEANINGS = {
+    "censored": "Type 0 for an exact value, 1 if the truth is at least that, and -1 if at most.",
+    "event": "Type 1 where the end was seen, and 0 where the recording stopped first.",
+}
 
 
 def places(index: pd.Index) -> str:
@@ -36,7 +40,8 @@ def readings(
                 "one such column and one that names them; or if these agree, keep only the first."
             )
 
-    parts, notes = [], []
+    parts = []
+    notes: list[str] = []
     for title, block in blocks.items():
         for number, name in enumerate(block, 1):
             part = {"condition": title, "replicate": str(number), "y": frame[name]}
@@ -48,15 +53,12 @@ def readings(
             notes.append(f"All {len(block)} columns under {title} were used.")
     for name, column in table.columns.items():
         if name not in [*table.names, *frame] and not column.blank.all():
-            notes.append(
-                f"The cells with no name above them at {places(column.lines[~column.blank])} were not used."
-            )
+            where = places(column.lines[~column.blank])
+            notes.append(f"The cells with no name above them at {where} were not used.")
 
     rows = pd.concat(parts)
     if len(rows) < MIN_ROWS:
-        raise ValueError(
-            f"{len(rows)} rows are too few to rank models. It takes at least {MIN_ROWS}."
-        )
+        raise ValueError(f"{len(rows)} rows are too few to rank models. It takes {MIN_ROWS}.")
     names = {"y": titles[0] if len(titles) == 1 else "value"} | roles
     given = {role: _checked(rows[role].rename(name), role) for role, name in names.items()}
     if "condition" in given or control is not None:
@@ -90,9 +92,7 @@ def _complete(rows: pd.DataFrame, names: dict[str, str], notes: list[str]) -> pd
                 notes.append(f"{len(blank)} row(s) with no {name} were left out: {places(blank)}.")
             rows = rows.drop(blank)
         elif len(blank):
-            raise ValueError(
-                f"column {name!r} is empty at {places(blank)}. Fill in every row, unmerged."
-            )
+            raise ValueError(f"column {name!r} is empty at {places(blank)}. Fill in every row.")
     return rows
 
 
@@ -102,26 +102,17 @@ def _checked(values: pd.Series, role: str) -> pd.Series:
         for _, spellings in values.groupby(values.str.casefold().str.replace(" ", "")):
             if spellings.nunique() > 1:
                 raise ValueError(
-                    f"column {values.name!r} holds {list(spellings.unique())}. If they mean the same, "
-                    "spell them alike. If not, make them differ by more than capitals or spaces."
+                    f"column {values.name!r} holds {list(spellings.unique())}. If they mean the "
+                    "same, spell them alike. If not, make them differ by more than capitals or "
+                    "spaces."
                 )
         return values
-    numbers = values
-    if role in TEXTS:
-        numbers = values.replace(
-            {rf"(?i)^({words})([.,]0*)?$": k for words, k in _ANSWERS.items()}, regex=True
-        )
-        numbers = numbers.where(numbers.isin([0, 1] if role == "event" else [0, 1, -1]))
-    numbers = pd.to_numeric(numbers, errors="coerce")
-    if (wrong := numbers.isna()).any():
+    numbers = pd.to_numeric(values.replace(_YES_NO, regex=True), errors="coerce")
+    allowed = {"censored": [-1, 0, 1], "event": [0, 1]}.get(role, numbers.dropna())
+    for line, cell in values[~numbers.isin(allowed)].items():
         raise ValueError(
-            f"column {values.name!r} holds {values[wrong].iloc[0]!r} at {places(values.index[wrong][:1])}. "
-            + {
-                "censored": "Type 0 for an exact value, 1 if the truth is at least that, and -1 if at most.",
-                "event": "Type 1 where the end was seen, and 0 where the recording stopped first.",
-            }.get(
-                role, "Type a number in each of its cells, with no units, or choose another column."
-            )
+            f"column {values.name!r} holds {cell!r} at {values.index.name} {line}. "
+            + _MEANINGS.get(role, "Type a number in each of its cells, with no units.")
         )
     return numbers.astype(float)
 
@@ -130,14 +121,13 @@ def _control_first(labels: pd.Series, control: Any) -> pd.Series:
     found = list(labels.unique())
     if not 2 <= len(found) <= MAX_CONDITIONS:
         raise ValueError(
-            f"it has {len(found)} condition(s), and 2 to {MAX_CONDITIONS} can be compared. Either set "
-            "condition= to the column that names them, or list a column for each in columns=."
+            f"it has {len(found)} condition(s), and 2 to {MAX_CONDITIONS} can be compared. Either "
+            "set condition= to the column that names them, or list a column for each in columns=."
         )
     if control is not None and str(control) not in found:
         raise ValueError(
-            f"control={control!r} is not among the conditions, which are {found}. Copy one from here, "
-            "or set condition= to the column that holds it."
+            f"control={control!r} is not among the conditions, which are {found}. Copy one from "
+            "here, or set condition= to the column that holds it."
         )
-    return labels.astype(
-        pd.CategoricalDtype(sorted(found, key=lambda label: label != str(control)))
-    )
+    found.sort(key=lambda label: label != str(control))
+    return labels.astype(pd.CategoricalDtype(found))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.model import Model
+from ..core.model import Model, check_model
 from ..files.reading import Table, listed
 from ..fitting import fit
 from ..models.groups import ByGroup
@@ -29,7 +29,10 @@ _FEW = 10  # if a condition has fewer rows than this, or only one value, all sha
 
 @plain_refusals()
 def worksheet(
-    models: Mapping[str, Model], file: str | Path, columns: str | Sequence[str], **settings: Any
+    models: Mapping[str, Model],
+    file: str | Path,
+    columns: str | Sequence[str],
+    **settings: Any,
 ) -> Report:
     """Fit every model to each column of a file, and report on them.
 
@@ -77,8 +80,8 @@ def worksheet(
         raise ValueError(f"There is no setting called {min(unknown)}. Check its spelling.")
     if not Path(file).expanduser().is_file():
         raise FileNotFoundError(
-            f"There is no file {str(file)!r}. Drag it into the list of files beside this worksheet, "
-            "and type its name with its ending."
+            f"There is no file {str(file)!r}. Drag it into the list of files beside this "
+            "worksheet, and type its name with its ending."
         )
     are_conditions = asked["control"] is not None and "condition" not in roles
     name, analyses = Path(file).name, []
@@ -104,19 +107,14 @@ def _check_settings(
 ) -> None:
     """Refuse settings that contradict one another, whatever the file holds."""
     named = [*columns, *roles.values()]
-    if not (models and columns) or len({name for name in named if isinstance(name, str)}) < len(
-        named
-    ):
-        raise ValueError(
-            f"Give some models, and name each column once, in quotes, not as in {named}."
-        )
+    distinct = {name for name in named if isinstance(name, str)}
+    if not (models and columns) or len(distinct) < len(named):
+        raise ValueError(f"Give some models, and name each column once, in quotes: not {named}.")
     if "censored" in roles and "event" in roles:
         raise ValueError("censored= and event= say the same thing in opposite ways. Set only one.")
     for setting, needed in ("paired", "replicate"), ("log_x", "x"), ("error", "x"):
         if asked[setting] and needed not in roles:
-            raise ValueError(
-                f"{setting}= needs {needed}= too. Name that column, or set {setting}=None."
-            )
+            raise ValueError(f"{setting}= needs {needed}= too. Set that, or {setting}=None.")
 
 
 def _analysis(
@@ -127,14 +125,15 @@ def _analysis(
     notes: list[str],
 ) -> Analysis:
     """Check one set of readings, fit the models to it, and analyse the fits."""
-    ask_for_settings(given, others, asked)
     y, x, group = given["y"], given.get("x"), given.get("group")
+    is_measured = x is None and not any(check_model(one).discrete for one in models.values())
+    ask_for_settings(given, others, asked, is_measured)
     replicate, given["truncated"] = given.pop("replicate", None), asked["truncated"]
     if asked["log_x"]:
-        given["x"] = (10.0**x).rename(f"10^({x.name})")
+        given["x"] = (10.0 ** given["x"]).rename(f"10^({asked['x']})")
     if x is None and not asked["observed"]:
         refuse_a_curve(y, others)
-    if x is None and not any(model.discrete for model in models.values()):
+    if is_measured:
         notes += on_grid(given, asked["resolution"], asked["rounded"])
         if not (y % 1).any() and y.nunique() < len(y) / 2:
             notes.append("Every value is whole. If they are counts, use the counts worksheet.")
@@ -145,22 +144,15 @@ def _analysis(
         sizes = group.value_counts()
         is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
         models = {name: ByGroup(one, noise(one) if is_thin else ()) for name, one in models.items()}
-        if (
-            replicate is None and x is None and sizes.max() < _FEW
-        ):  # a t test finds more than the AICc
+        if replicate is None and x is None and sizes.max() < _FEW:  # a t test suits so few
             replicate = pd.Series(range(len(y)), y.index, name="replicate")
-            notes.append(
-                "No replicates were named, so each row was taken to be an independent one."
-            )
+            notes.append("No replicates were named, so each row was taken to be one.")
 
     fits, failed = attempt({name: partial(fit, model, **given) for name, model in models.items()})
     if not fits:
         raise ValueError(next(iter(failed.values())))
     if asked["reported"] not in [None, *fits]:
-        raise ValueError(
-            f"reported={asked['reported']!r} is none of the models fitted: {list(fits)}."
-        )
-    found = analyse(
-        fits, failed, replicate, None, 0, paired=asked["paired"], reported=asked["reported"]
-    )
+        raise ValueError(f"reported={asked['reported']!r} is not among the fits, {list(fits)}.")
+    paired, reported = asked["paired"], asked["reported"]
+    found = analyse(fits, failed, replicate, None, 0, paired=paired, reported=reported)
     return replace(found, notes=notes + found.notes)
