@@ -2,7 +2,13 @@
 
 project = html_title = "aiclab"
 author = "the aiclab authors"
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.githubpages",  # writes .nojekyll, without which GitHub Pages leaves out _static/
+    "sphinx.ext.napoleon",
+    "sphinx-mathjax-offline",
+]
 html_theme = "sphinx_book_theme"
 html_theme_options = {
     "use_download_button": False,

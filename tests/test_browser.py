@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from bokeh.models import FactorRange
 from bokeh.plotting import figure
@@ -35,6 +36,21 @@ DRAWN = """() => [...document.querySelectorAll('.aiclab-plot > div')].filter(
 PANELS = """() => [...Bokeh.index.query(view => view.model.type == 'Figure')].map(view => {
     const box = view.el.getBoundingClientRect();
     return {left: box.left, right: box.right, frame: view.frame.bbox.width}})"""
+# In a saved SVG, the words that cross the edge of the picture.
+CUT = """() => [...document.querySelectorAll('text')].filter(text => {
+    const [box, all] = [text, document.documentElement].map(one => one.getBoundingClientRect());
+    return box.left < -2 || box.top < -2 || box.right > all.right + 2 || box.bottom > all.bottom + 2
+}).map(text => text.textContent)"""
+LEGENDS = """() => [...Bokeh.index.query(view => view.model.type == 'Legend')].map(view => {
+    const box = view.grid_el.getBoundingClientRect();
+    const spare = view.plot_view.el.getBoundingClientRect().right - box.right;
+    return {box: box.toJSON(), spare}})"""
+# On the site, the outputs that run off to the right without saying so.
+OUT_OF_SIGHT = """() => [...document.querySelectorAll('.cell_output :is(div, pre)')].filter(
+    box => box.scrollWidth > box.clientWidth + 1 && getComputedStyle(box).overflowX != 'visible'
+        && !getComputedStyle(box, '::before').content.includes('Scroll sideways'))"""
+LONG = "Mean fluorescence intensity of the nuclear reporter (arbitrary units, ×2)"
+KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
 MODELS = "Bokeh.documents.flatMap(document => [...document.all_models])"
 
 
@@ -48,9 +64,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """A page that fails its test on any JavaScript error, or any request that tries to leave this machine."""
-    page, faults = browser.new_page(viewport={"width": 1024, "height": 768}, has_touch=True), []
+    ratio = getattr(request, "param", 1)
+    size, faults = {"width": 1024, "height": 768}, []
+    page = browser.new_page(viewport=size, has_touch=True, device_scale_factor=ratio)
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.route(
@@ -86,6 +104,7 @@ def assert_plots_fit(page, column):
     box = page.locator(column).first.bounding_box()
     fits = f"panel.left >= {box['x']} - 1 && panel.right <= {box['x'] + box['width']} + 1 && panel.frame > 50"
     page.wait_for_function(f"({PANELS})().length && ({PANELS})().every(panel => {fits})")
+    page.wait_for_function(f"({LEGENDS})().every(legend => legend.spare >= 0)")
 
 
 def saved_svg(page, button):
@@ -97,6 +116,25 @@ def saved_svg(page, button):
     return {text.text for text in svg.findall(".//{*}text")}, len(svg.findall(".//{*}path"))
 
 
+def open_plots(page, folder, plots):
+    head = '<!doctype html><meta charset=utf-8><meta name=viewport content="width=device-width">'
+    (folder / "page.html").write_text(head + library() + "".join(map(embed, plots)), "utf-8")
+    page.goto((folder / "page.html").as_uri())
+    page.wait_for_function(f"({DRAWN})() == {len(plots)}")
+    page.wait_for_timeout(300)  # for the labels to be fitted
+
+
+def save_all(page, folder):
+    """Save each plot as an SVG, and return the files."""
+    files = []
+    for number, button in enumerate(page.get_by_role("button", name="Save as SVG").all()):
+        with page.expect_download() as download:
+            button.click()
+        files.append(folder / f"{number}.svg")
+        download.value.save_as(files[-1])
+    return files
+
+
 @pytest.fixture
 def page_of_plots(page, tmp_path):
     """A file that holds a grid of ours, and a wide figure such as a lesson might build."""
@@ -105,11 +143,8 @@ def page_of_plots(page, tmp_path):
     own = figure(frame_width=900, frame_height=400, title="</script><b>mine", y_range=FactorRange(*dishes))
     own.scatter(counts["Rex1"], dishes * 93)
     plots = [own, al.plot.ecdf(counts, al.fit(al.NegativeBinomial(), counts))]
-    head = '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    (tmp_path / "page.html").write_text(head + library() + "".join(map(embed, plots)), "utf-8")
+    open_plots(page, tmp_path, plots)
     assert (own.frame_width, own.sizing_mode, own.document) == (900, None, None) and len(plots[1].children) == 4
-    page.goto((tmp_path / "page.html").as_uri())
-    page.wait_for_function(f"({DRAWN})() == 2")
     return page
 
 
@@ -121,9 +156,54 @@ def test_plots_and_grids_are_saved_as_svg(page_of_plots):
     assert {"Rex1", "Rest", "Nanog", "Prdm14", "ECDF", "data", "fit"} <= words
 
 
+@pytest.mark.parametrize("page", [1.25, 2], indirect=True)
+def test_a_saved_legend_is_the_one_on_screen_in_vectors(page, tmp_path):
+    y = al.datasets.mrna_counts("simulated")["Rex1"]
+    open_plots(page, tmp_path, [al.plot.qq(al.fit(al.NegativeBinomial(), y))])
+    (legend,), holder = page.evaluate(LEGENDS), page.locator(".bk-Figure").bounding_box()
+    box = {name: legend["box"][name] for name in ("x", "y", "width", "height")}
+    on_screen = page.screenshot(clip=box)
+    (file,) = save_all(page, tmp_path)
+    assert not ElementTree.parse(file).findall(".//{*}image")
+    page.goto(file.as_uri())
+    saved = page.screenshot(clip=box | {"x": box["x"] - holder["x"], "y": box["y"] - holder["y"]})
+
+    def blue(picture):
+        """The pixels of the bands' keys."""
+        pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"), int)
+        return pixels[..., 2] - pixels[..., 0] > 25
+
+    assert (blue(on_screen) & blue(saved)).sum() > 0.7 * (blue(on_screen) | blue(saved)).sum()
+
+
+@pytest.mark.parametrize("width", [1024, 360])
+def test_long_labels_are_whole_and_large_numbers_readable(page, tmp_path, width):
+    dose = pd.Series(np.tile([1e-9, 1e-8, 1e-7, 1e-6], 4), name=LONG)
+    y = pd.Series(np.linspace(0, 4e6, 16), name=LONG)
+    group = np.repeat([LONG, "control"], 8)
+    lines = al.ByGroup(al.Regression(lambda x, a, b: a + b * np.log(x)))
+    plots = [
+        al.plot.curves(al.fit(lines, y, dose, group=group), x_axis_type="log", title=LONG),
+        al.plot.estimates(al.fit(al.ByGroup(al.Normal()), y, group=group), {"mu": LONG}),
+        al.plot.ecdf(100 * y),
+    ]
+    page.set_viewport_size({"width": width, "height": 700})
+    open_plots(page, tmp_path, plots)
+    assert_plots_fit(page, "body")
+    written = []
+    for file in save_all(page, tmp_path):
+        page.goto(file.as_uri())
+        assert page.evaluate(CUT) == []
+        texts = page.locator("text[stroke=none]").all_text_contents()
+        written.append(" ".join(texts).replace("\u200b", ""))
+    assert [text.count(LONG) for text in written] == [4, 2, 1]
+    assert {"0", "2,000,000", "10⁻⁹"} <= set(written[0].split())
+    assert {"0", "2×10⁸"} <= set(written[2].split())
+
+
 def test_plots_fit_a_phone_and_a_swipe_scrolls_past_them(page_of_plots):
     page = page_of_plots
-    for width, columns in [(1024, 2), (360, 1)]:
+    for width, columns in [(1024, 2), (520, 2), (360, 1)]:  # JupyterLab leaves 520 px of 1024
         page.set_viewport_size({"width": width, "height": 700})
         assert_plots_fit(page, "body")
         page.wait_for_function(f"new Set(({PANELS})().map(panel => Math.round(panel.left))).size == {columns}")
@@ -181,8 +261,7 @@ def test_plots_outlive_a_reload(lab, page):
     ]
     cells = [nbformat.v4.new_code_cell(source) for source in sources]
     cells[-1].outputs = [nbformat.v4.new_output("execute_result", {"text/plain": "2"})]  # so, like a lesson, untrusted
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "reload.ipynb")
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=KERNEL), folder / "reload.ipynb")
 
     open_notebook(page, address("reload"))
     run_cell(page, 0)
@@ -206,6 +285,32 @@ def test_plots_outlive_a_reload(lab, page):
     assert_plots_fit(page, ".jp-OutputArea-output:has(.aiclab-plot)")
 
 
+def exported(page, sanitize):
+    """The HTML that the File menu exports, less the scripts that nbconvert takes from the web."""
+    page.evaluate("void jupyterapp.commands.execute('notebook:export-to-format', {format: 'html'})")
+    page.get_by_label("Sanitize HTML output").set_checked(sanitize)
+    with page.expect_download() as download:
+        page.locator(".jp-Dialog .jp-mod-accept").click()
+    text = Path(download.value.path()).read_text("utf-8")
+    return re.sub(r"<script [^>]*(src=|module).*?</script>", "", text, flags=re.S)
+
+
+def test_an_export_shows_the_plot_or_says_how_to_get_it(lab, page, tmp_path):
+    folder, address = lab
+    source = "import aiclab as al\nal.plot.setup()\nal.plot.show(al.plot.ecdf([1, 2]))"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)], metadata=KERNEL)
+    nbformat.write(notebook, folder / "export.ipynb")
+    open_notebook(page, address("export"))
+    run_cell(page, 0)
+    page.wait_for_function(f"({DRAWN})() == 1")
+    for sanitized, text in [(choice, exported(page, choice)) for choice in (True, False)]:
+        (tmp_path / "export.html").write_text(text, "utf-8")
+        page.goto((tmp_path / "export.html").as_uri())
+        page.wait_for_function(f"({DRAWN})() == {int(not sanitized)}")
+        shown = page.locator("body").inner_text()
+        assert ("untick “Sanitize HTML output”" in shown) == sanitized and len(shown) < 400
+
+
 def test_a_lesson_in_jupyterlab(lab, page):
     folder, address = lab
     shutil.copy(LESSONS[1], folder)
@@ -225,10 +330,12 @@ def test_a_lesson_in_jupyterlab(lab, page):
 def site(browser, tmp_path_factory):
     """The folder and the address of the site, built over an earlier one."""
     folder = tmp_path_factory.mktemp("site")
-    (folder / "stale.html").touch()
+    for name in ("stale.html", ".DS_Store", "Thumbs.db"):
+        (folder / name).touch()
     (folder / ".built_files").write_text("stale.html")
     built = subprocess.check_output([sys.executable, "-m", "tools.website", folder], cwd=ROOT, text=True)
     assert "Built on the SIMULATED stand-ins" in built and not (folder / "stale.html").exists()
+    assert (folder / ".nojekyll").exists() and (folder / ".DS_Store").exists()
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -250,9 +357,10 @@ def test_a_notebook_on_the_site(site, page, path):
         page.set_viewport_size({"width": width, "height": 700})
         assert_plots_fit(page, "article")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if "al.datasets." in path.read_text("utf-8"):
-            expect(page.locator(".aiclab-simulated").first).to_be_in_viewport(ratio=1)
+        expect(page.locator(".aiclab-simulated")).to_be_in_viewport(ratio=1)  # the only one
+        page.wait_for_function(f"({OUT_OF_SIGHT})().length == 0")
     text = page.locator("article").inner_text()
+    assert "read-only copy" in text
     assert not any(str(folder) in text for folder in (ROOT, Path.home() / ".cache", tempfile.gettempdir()))
     assert page.locator(".math").count() > 0 or "$$" not in path.read_text("utf-8")
     if path == LESSONS[1]:
@@ -280,14 +388,16 @@ def test_a_lesson_can_be_read_in_the_dark(site, page):
         assert np.median(pixels) < 80 and pixels.max() > 140  # pale letters on a dark ground
 
 
-def test_every_page_shows_its_maths_and_no_link_is_broken(site, page):
+def test_every_page_fits_a_phone_shows_its_maths_and_has_no_broken_link(site, page):
     folder, address = site
     page.on("response", lambda response: response.ok or broken.append(response.url))
     broken, pages = [], [path for path in folder.rglob("*.html") if "_static" not in path.parts]
+    page.set_viewport_size({"width": 390, "height": 700})
     for path in pages:
         page.goto(address + path.relative_to(folder).as_posix())
         page.wait_for_function("[...document.querySelectorAll('.math')].every(m => m.querySelector('mjx-container'))")
         assert page.locator("mjx-merror").count() == 0, path
+        page.wait_for_function("document.documentElement.scrollWidth <= 390")
         for link in page.eval_on_selector_all("a[href]", "links => links.map(a => a.getAttribute('href'))"):
             url, anchor = urldefrag(urljoin(page.url, link))
             if url.startswith(address):

@@ -12,13 +12,18 @@ from sphinx.cmd.build import build_main
 from aiclab.datasets.banner import banner
 from aiclab.plot.markup import loader
 
-from .lessons import LESSONS, NOTEBOOKS, ROOT, WORKSHEETS, counterpart, execute, read, require_measured_tables
+from .lessons import NOTEBOOKS, ROOT, counterpart, execute, read, require_measured_tables
 
 _LISTING = ".built_files"  # in a site: what the build wrote, and so may replace
+_CLUTTER = ("Thumbs.db", "desktop.ini")  # Windows writes these where others write hidden files
 _SIMULATED = banner(
-    "The lessons on this site ran on simulated stand-ins for the measured tables, "
+    "The notebooks on this site ran on simulated tables, in place of any measured ones, "
     "so their outputs and plots are evidence of nothing."
 )
+_READ_ONLY = """```{note}
+This page is a read-only copy of a notebook. To run its cells, do its exercises or upload a file,
+[open the course in JupyterLab](/index.md).
+```"""
 _MEASURED = """```{warning}
 This site was built on the measured tables. Its plots hold their rows, so it must not be published.
 ```"""
@@ -29,13 +34,17 @@ def _under_title(page: str, notice: str) -> str:
     return f"{title}\n\n{notice}\n\n{rest}"
 
 
+def _is_repeated(output: nbformat.NotebookNode) -> bool:
+    """Is this a copy of BokehJS, or a stand-in's banner? A page has each of them once."""
+    is_library = output.get("metadata", {}).get("aiclab") == "library"
+    return is_library or 'class="aiclab-simulated"' in output.get("data", {}).get("text/html", "")
+
+
 def _for_the_page(notebook: nbformat.NotebookNode, notice: str) -> nbformat.NotebookNode:
-    """Say which tables a lesson ran on, drop the cells' copies of BokehJS, and fold the code solutions away."""
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    if any("al.datasets." in cell.source for cell in code):
-        notebook.cells[0].source = _under_title(notebook.cells[0].source, notice)
-    for cell in code:
-        cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get("aiclab") != "library"]
+    """Say what the page is and which tables it ran on, and fold the code solutions away."""
+    notebook.cells[0].source = _under_title(notebook.cells[0].source, f"{notice}\n\n{_READ_ONLY}")
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        cell.outputs = [output for output in cell.outputs if not _is_repeated(output)]
         if "solution" in cell.metadata.get("tags", []):
             comment, _, cell.source = cell.source.partition("\n")
             title = comment.removeprefix("# ").removesuffix(" (click to open)")
@@ -47,15 +56,15 @@ def _for_the_page(notebook: nbformat.NotebookNode, notice: str) -> nbformat.Note
 def _front_page(notice: str) -> str:
     """The README, with the menu. The manual's pages are those that the README's last table links to."""
     readme = (ROOT / "README.md").read_text("utf-8")
-    menu = {
-        "Lessons": [f"notebooks/{path.stem}" for path in LESSONS],
-        "Worksheets": [f"notebooks/worksheets/{path.stem}" for path in WORKSHEETS],
-        "Manual": [*re.findall(r"\]\((\S+)\.md\)", readme.partition("## The manual")[2]), "docs/api", "CHANGELOG"],
-    }
+    menu: dict[str, list[str]] = {}
+    for path in NOTEBOOKS:
+        caption = "Lessons" if path.parent.name == "notebooks" else path.parent.name.capitalize()
+        menu.setdefault(caption, []).append(path.relative_to(ROOT).with_suffix("").as_posix())
+    manual = re.findall(r"\]\((\S+)\.md\)", readme.partition("## The manual")[2])
+    menu["Manual"] = [*manual, "docs/api", "CHANGELOG"]
     lines = [_under_title(readme, notice)]
     for caption, pages in menu.items():
-        if pages:
-            lines += ["```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```"]
+        lines += ["```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```"]
     return "\n".join(lines)
 
 
@@ -73,7 +82,14 @@ def _gather(source: Path, measured: bool) -> None:
 
 
 def _files(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()}
+    """A folder's files, but for hidden ones, such as .DS_Store or .git/, which are left alone."""
+    found = set()
+    for path in folder.rglob("*"):
+        name = path.relative_to(folder)
+        is_hidden = path.name in _CLUTTER or any(part.startswith(".") for part in name.parts)
+        if not path.is_dir() and not is_hidden:
+            found.add(name.as_posix())
+    return found
 
 
 def _earlier_site(folder: Path) -> set[str]:
@@ -81,7 +97,7 @@ def _earlier_site(folder: Path) -> set[str]:
     if folder.is_file():
         raise SystemExit(f"{folder} is a file. Name a new folder.")
     listing, present = folder / _LISTING, _files(folder)
-    built = {_LISTING, *listing.read_text("utf-8").splitlines()} if listing.is_file() else set()
+    built = set(listing.read_text("utf-8").splitlines()) if listing.is_file() else set()
     if present - built:
         raise SystemExit(
             f"{folder} holds files that may be somebody's work, such as {min(present - built)}. Name a new folder."
