@@ -1,7 +1,7 @@
-"""Dishes, not cells, as the unit: estimate each replicate, then apply a t test to the estimates."""
+"""Dishes, not cells, as the unit: estimate each replicate, and apply a t test to the estimates."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from . import fitting
 from .core.model import Model
+from .core.parameters import Parameter
 from .core.rows import Rows
 from .fitting import Fit
 from .models.distribution import Distribution
@@ -20,6 +21,7 @@ from .observations import MAX_GROUPS, labels
 
 FEW = 10  # fewer rows than this say too little about a noise of their own
 _LOOSE = 0.3  # if even an interval of this level is open, the estimate is where a search stopped
+ALIKE = "the replicates are all alike"
 
 
 def noise(model: Model) -> list[str]:
@@ -30,12 +32,15 @@ def noise(model: Model) -> list[str]:
 
 
 def refit(fit: Fit, model: Model, group: Any = None, rows: Rows | None = None) -> Fit:
-    """Another model for the fit's rows, or for these, recorded as they were."""
-    rows = fit.data.rows if rows is None else rows
-    given = {name: getattr(rows, name) for name in ("exposure", "censored")}
-    given["frequency"] = None if (rows.weights == 1).all() else rows.weights
-    given = {name: values[0] for name, values in given.items() if values is not None}
-    return fitting.fit(model, rows.y[0].T, rows.x, group=group, truncated=rows.truncated, **given)
+    """Another model for the fit's rows, or for these. A `ByGroup` gets the rows' own groups."""
+    rows = rows or fit.data.rows
+    if group is None and isinstance(model, ByGroup):
+        groups = pd.Index(fit.data.groups, tupleize_cols=False)
+        group = pd.Categorical.from_codes(rows.group, groups)
+    frequency = None if (rows.weights == 1).all() else rows.weights
+    given = {"exposure": rows.exposure, "censored": rows.censored, "frequency": frequency}
+    columns = {name: values[0] for name, values in given.items() if values is not None}
+    return fitting.fit(model, rows.y[0].T, rows.x, group=group, truncated=rows.truncated, **columns)
 
 
 def grouped(fit: Fit) -> ByGroup:
@@ -51,13 +56,14 @@ def mean(fit: Fit, theta: Array) -> Array:
 
 
 def name_of_mean(fit: Fit) -> str | None:
-    """The parameter that is the mean, or else "mean". A curve or a user's likelihood has None."""
+    """The parameter that is the mean, or else "mean". A curve, table or `Likelihood` has None."""
     model = grouped(fit).inner
-    if fit.data.rows.x is not None or isinstance(getattr(model, "model", model), Likelihood):
+    is_written = isinstance(getattr(model, "model", model), Likelihood)
+    if fit.data.rows.x is not None or fit.data.columns or is_written:
         return None
     theta = np.linspace([0.3], [0.4], len(model.names)).T  # at which nothing is equal by chance
-    same = [name for name, value in model.values(theta).items() if np.isclose(value, mean(fit, theta))]
-    return [*same, "mean"][0]
+    values = model.values(theta)
+    return next((name for name in values if np.isclose(values[name], mean(fit, theta))), "mean")
 
 
 class TTest(NamedTuple):
@@ -78,7 +84,7 @@ class TTest(NamedTuple):
         return cls(first - sum(other), np.sqrt(total), total**2 / doubt)
 
     def interval(self, level: float) -> Array:
-        """The estimate, and the low and high ends, which are NaN if the replicates are all alike."""
+        """The estimate, and the low and high ends, which are NaN if the replicates are alike."""
         reach = self.error * stdtrit(self.degrees, (1 + level) / 2)
         return np.array([self.estimate, self.estimate - reach, self.estimate + reach])
 
@@ -93,11 +99,11 @@ class Replicates:
     Attributes
     ----------
     condition, label, name : array
-        For each replicate: the number of its group, its own label, and both in words.
+        For each replicate, in order of the first two: its group's number, its label, and both.
     member : array
         The number of each row's replicate.
     are_rows : bool
-        Each replicate is one row, or holds one x, so it has no fit of its own.
+        Each replicate is one row, or holds one x, so it can have no fit of its own.
     """
 
     def __init__(self, fit: Fit, replicate: Any, role: str = "replicate") -> None:
@@ -109,50 +115,52 @@ class Replicates:
         pairs, self.member = np.unique([group, codes[seen]], axis=1, return_inverse=True)
         self.condition, self.label = pairs[0], np.array([str(found[i]) for i in pairs[1]])
         self.name = np.array([f"{self.split.groups[i]} {found[j]}".strip() for i, j in pairs.T])
-        if (counts := np.bincount(self.condition)).min() < 2:
+        counts = np.bincount(self.condition)
+        if counts.min() < 2:
             raise ValueError(
-                f"{self.name[self.condition == counts.argmin()][0]!s} is the only {role} of its condition. With one "
-                f"{role}, no method can tell a difference between conditions from one between dishes. That takes at "
-                "least two independent dishes, slides or animals for each condition."
+                f"{self.split.groups[counts.argmin()] or 'A condition'} has just one {role}, so no "
+                "method can tell a difference between conditions from one between dishes. That "
+                "takes at least two independent dishes, slides or animals for each condition."
             )
         self.sizes = self.total(1)
         self.are_rows = self.sizes.max() == 1
         if self.rows.x is not None:
-            self.are_rows = pd.DataFrame(self.rows.x).groupby(self.member).nunique().max(axis=None) == 1
+            self.are_rows = self._distinct(self.rows.x).max() == 1
 
     def total(self, values: Any) -> Array:
         """Each replicate's sum of a value for each row."""
         return np.bincount(self.member, self.rows.weights[0] * values)
 
+    def _distinct(self, values: Any) -> Array:
+        return pd.DataFrame(values).groupby(self.member).nunique().to_numpy()
+
     @cached_property
     def levelled(self) -> Fit:
-        """The fit in which replicates may differ: with parameters for each, or with each one row."""
+        """The fit in which replicates may differ: each has its own parameters, or is one row."""
         if self.sizes.max() == 1:
             return self.fit
         if self.are_rows:
             return self._fit_of_means()
-        model, shared = self.split.model, [*self.split.shared]
-        if self.sizes.min() < FEW or pd.Series(self.rows.y[0]).groupby(self.member).nunique().min() == 1:
-            shared += [name for name in noise(model) if name in model.freeing([*shared, name]).names]
+        shared = list(self.split.shared)
+        if self.sizes.min() < FEW or self._distinct(self.rows.y[0]).min() == 1:
+            shared = shareable(self.fit)
         group = pd.Categorical.from_codes(self.member, self.name)
-        return refit(self.fit, ByGroup(model, dict.fromkeys(shared)), group, self.rows)
+        return refit(self.fit, ByGroup(self.split.model, shared), group, self.rows)
 
     def _fit_of_means(self) -> Fit:
         if self.split.discrete or self.rows.censored is not None:
             raise ValueError(
-                "Each replicate holds one x, so its rows must become one, and counts or censored values cannot be "
-                "averaged. Give one row for each replicate, such as its total, with Negative Binomial noise."
+                "Each replicate holds one x, so its rows must become one, and counts or censored "
+                "values cannot be averaged. Give one row for each replicate, such as its total."
             )
         first = self.rows.at(np.unique(self.member, return_index=True)[1])
-        means = self.total(self.rows.y[0]) / self.sizes
-        rows = replace(first, y=means[None], weights=np.ones((1, len(means))))
-        groups = pd.Index(self.fit.data.groups, tupleize_cols=False)
-        group = pd.Categorical.from_codes(self.condition, groups) if len(groups) else None
-        return refit(self.fit, self.fit.model, group, rows)
+        means = np.array([self.total(self.rows.y[0]) / self.sizes])
+        rows = replace(first, y=means, weights=np.ones(means.shape))
+        return refit(self.fit, self.fit.model, rows=rows)
 
     @property
     def theta(self) -> Array:
-        """A row for each replicate, for ``grouped(self.levelled).inner``. Not if they `are_rows`."""
+        """Unless they `are_rows`, a row for each replicate, for ``grouped(levelled).inner``."""
         return self.levelled.maximum.theta[0, grouped(self.levelled).places]
 
     @cached_property
@@ -162,69 +170,78 @@ class Replicates:
 
         A value is infinite if it has run off, and NaN if it might be anything.
         """
-        rows, average = self.rows, name_of_mean(self.fit)
+        rows, average, table = self.rows, name_of_mean(self.fit), pd.DataFrame(index=self.name)
         if self.are_rows:
-            exposure = 1 if rows.exposure is None else rows.exposure[0]
-            is_exact = average and rows.censored is None and rows.truncated is None
-            own = {average: self.total(rows.y[0] / exposure)} if is_exact else {}
-            return pd.DataFrame(own, self.name)
+            if average and rows.complete:
+                table[average] = self.total((rows.y / rows.scale)[0])
+            return table
         split = grouped(self.levelled)
-        table = pd.DataFrame(split.inner.values(self.theta), self.name)
-        if self.levelled.notes:
-            table = table.apply(self._determined)
         imposed = {split.inner.names.index(name) for name in {*split.shared} - {*self.split.shared}}
-        for name, one in split.inner.quantities.items():
-            if one.label in self.levelled or imposed.intersection(one.inputs):
-                del table[name]
+        for name, values in split.inner.values(self.theta).items():
+            one = split.inner.quantities[name]
+            if name not in self.levelled and imposed.isdisjoint(one.inputs):
+                table[name] = self._determined(one, values) if self.levelled.notes else values
         if average == "mean":
             table[average] = mean(self.levelled, self.theta)
-            if rows.censored is not None:
-                table.loc[self.total(rows.censored[0] < 1) == 0, average] = np.inf  # no events
+        if average and rows.censored is not None:
+            table.loc[self.total(rows.censored[0] < 1) == 0] = np.inf  # it had no events
         return table
 
+    def _determined(self, one: Parameter, values: Array) -> Array:
+        ends = self._loose.loc[[replace(one, where=(name,)).label for name in self.name]]
+        is_anything = (ends["low"] <= one.low) & (ends["high"] >= one.high)
+        cases = [is_anything, np.isinf(ends["high"]), np.isinf(ends["low"])]
+        return np.select(cases, [np.nan, np.inf, -np.inf], values)
+
     @cached_property
-    def _cores(self) -> pd.DataFrame:
+    def _loose(self) -> pd.DataFrame:
         return self.levelled.summary(_LOOSE)
 
-    def _determined(self, column: pd.Series) -> Array:
-        one = grouped(self.levelled).inner.quantities[column.name]
-        ends = self._cores.reindex([replace(one, where=(name,)).label for name in self.name])
-        is_low, is_high = ends["low"] <= one.low, ends["high"] >= one.high
-        ran_off = [is_low & is_high, np.isinf(ends["high"]), np.isinf(ends["low"])]
-        return np.select(ran_off, [np.nan, np.inf, -np.inf], column)
+    def undetermined(self, name: str, conditions: Any) -> str:
+        """A note that names any replicates of these conditions in which it is not finite."""
+        names = self.name[np.isin(self.condition, conditions) & ~np.isfinite(self.estimates[name])]
+        return f"it is undetermined in replicate {', '.join(names)}" if names.size else ""
 
-    def undetermined(self, values: Array, which: Array) -> str:
-        """A note that names those of these replicates whose value is not finite, if any are."""
-        names = self.name[which & ~np.isfinite(values)]
-        return f"not determined in replicate {', '.join(names)}" if names.size else ""
-
-    def interval(self, name: str, group: int, level: float) -> list[Any]:
-        """One condition's estimate, low and high ends, and note. What cannot be negative is logged."""
-        values, which = self.estimates[name].to_numpy(), self.condition == group
-        if note := self.undetermined(values, which):
+    def interval(self, one: Parameter, group: int, level: float) -> list[Any]:
+        """A condition's estimate, low and high ends, and note. What can't be negative is logged."""
+        if note := self.undetermined(one.label, group):
             return [np.nan, np.nan, np.nan, note]
-        own, one = values[which], self.split.inner.quantities.get(name)
-        if one and one.low == 0 and own.min() > 0:
-            found = np.exp(TTest.of(np.log(own)).interval(level))
+        own = self.estimates[one.label].to_numpy()[self.condition == group]
+        if one.low == 0 and own.min() > 0:
+            ends = np.exp(TTest.of(np.log(own)).interval(level))
         else:
-            found = TTest.of(own).interval(level)
-        found = found.clip(one.low, one.high) if one else found
-        return [*found, "" if np.ptp(own) else "the replicates are all alike"]
+            ends = TTest.of(own).interval(level)
+        return [*ends.clip(one.low, one.high), "" if np.ptp(own) else ALIKE]
+
+    def band(self, rows: Rows, level: float) -> Array:
+        """The t interval of the replicates' own curves at these rows: (3, rows)."""
+        curves = grouped(self.levelled).inner.expected(self.theta, replace(rows, group=None))
+        ends = np.empty((3, rows.points))
+        for group, points in enumerate(rows.members()):
+            ends[:, points] = TTest.of(curves[self.condition == group][:, points]).interval(level)
+        return ends
 
     def summary(self, level: float) -> pd.DataFrame:
-        """The table of `Fit.summary`."""
-        found = {}
-        for name, one in self.split.inner.quantities.items():
-            for i, group in enumerate(self.split.groups):
-                label = replace(one, where=(group,)).label if self.fit.data.groups else name
-                if name in self.estimates:
-                    found[label] = self.interval(name, i, level)
-        table = pd.DataFrame(found, ["estimate", "low", "high", "note"]).T.infer_objects()
-        names = list(self.fit.maximum.model.quantities)
-        if len(table) < len(names):
-            note = "" if self.are_rows else "the replicates share it, so its interval counts rows"
-            table = table.combine_first(self.levelled.summary(level)).reindex(names)
-            table["note"] = table["note"].fillna(note)
-            table.loc[table["estimate"].isna() & ~table.index.isin(found), "note"] = "the replicates are too small"
-        table = table.loc[names, ["estimate", "low", "high", "note"]]
+        """The table of `Fit.summary`. What no replicate has of its own comes from the profile."""
+        rows, profiles = {}, cache(self.levelled.summary)
+        for label, one in self.fit.maximum.model.quantities.items():
+            inner = replace(one, where=())
+            if inner.label in self.estimates:
+                group = self.split.groups.index(one.where[0]) if one.where else 0
+                rows[label] = self.interval(inner, group, level)
+            elif label in self.levelled:
+                row = profiles(level).loc[label]
+                note = row.get("note", "") if self.are_rows else "it is shared, so this counts rows"
+                rows[label] = [*row[["estimate", "low", "high"]], note]
+            else:
+                rows[label] = [np.nan, np.nan, np.nan, "the replicates are too small to tell"]
+        table = pd.DataFrame(rows.values(), list(rows), ["estimate", "low", "high", "note"])
         return table if table["note"].any() else table.drop(columns="note")
+
+
+def shareable(fit: Fit) -> list[str]:
+    """What the fit shares, and as much of its noise as can be shared besides."""
+    split = grouped(fit)
+    names = {*split.shared, *noise(split.model)}
+    free = split.model.freeing(names).names
+    return sorted(names) if names < {*free} else list(split.shared)

@@ -11,6 +11,7 @@ from .regression import curves, predictive_band
 from .results import bootstrap, comparison, null_distribution, profile
 from .scatter import memberships, residuals
 from .showing import setup, show
+from .superplot import superplot
 
 __all__ = [
     "bootstrap",
@@ -28,4 +29,5 @@ __all__ = [
     "setup",
     "show",
     "sliders",
+    "superplot",
 ]

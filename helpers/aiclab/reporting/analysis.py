@@ -8,21 +8,28 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from ..core.model import Model
 from ..fitting import Fit
-from ..inference.clusters import ClusterTest
+from ..inference.clusters import ClusterTest, anova
 from ..inference.comparison import check_comparable, compare
+from ..inference.contrasts import is_mixture, primary
 from ..inference.significance import Significance, goodness_of_fit, likelihood_ratio_test
-from .conditions import Conditions, is_mixture
+from ..models.counts import NegativeBinomial
+from ..models.distribution import Distribution
+from ..models.groups import ByGroup
+from ..replicates import Replicates, grouped, refit
+from .conditions import LEVEL, Answer, accounts
 from .numerals import figures
 
 T = TypeVar("T")
 FIT, MIXTURE, CLUSTER = "goodness of fit", "likelihood ratio", "cluster test"
-LEVEL = 0.05
-_COSTLY = 20_000  # a fit of this cost takes some hundredths of a second
+CRITERIA = {"aic": "AIC", "aicc": "AICc"}
+CLOSE = 10  # a curve that is further behind than this has next to no support
+_COSTLY = 20_000  # past this many rows × parameters², 199 refits take over a second
 
 
 def attempt(jobs: Mapping[Any, Callable[[], T]]) -> tuple[dict[Any, T], dict[Any, Exception]]:
-    """The results of the jobs that succeed, and the errors of the rest. A user's function may raise anything."""
+    """The results of the jobs that succeed, and the others' errors, which may be of any kind."""
     done, failed = {}, {}
     for name, job in jobs.items():
         try:
@@ -41,17 +48,21 @@ class Analysis:
     fits : dict
         By name, best first.
     chosen
-        The name of the fit that is reported: the best, unless that is a mixture which a test does not bear out.
-    compared
-        The name of the fit whose conditions are compared, or None.
+        The name of the model that is checked: the one asked for, or else the best, unless that is
+        a mixture which a test does not bear out.
+    answers : list
+        What is reported: first the model on which the verdict rests, then any close curves.
+    unit : str
+        The user's word for a replicate.
     """
 
     fits: dict[Any, Fit]
     chosen: Any
-    compared: Any
+    judged: Fit  # the chosen fit, with any replicates allowed to differ
+    answers: list[Answer]
+    unit: str
     criterion: str
     simulations: int
-    has_replicates: bool
     tables: dict[str, pd.DataFrame]
     notes: list[str]
 
@@ -63,27 +74,9 @@ class Analysis:
     def column(self) -> str:
         return "the data" if self.fit.data.name is None else str(self.fit.data.name)
 
-
-def _ranked(fits: Mapping[Any, Fit], failed: Mapping[Any, Exception], criterion: str) -> pd.DataFrame:
-    """The table of `compare`, with a row at its foot for each model that could not be fitted."""
-    table = compare(fits, criterion).reset_index().astype({"n_params": "Int64"})
-    table = table.reindex(range(len(fits) + len(failed))).assign(model=[*table["model"], *failed])
-    notes = [" ".join(fits[name].notes) if name in fits else f"Not fitted. {failed[name]}" for name in table["model"]]
-    return table.assign(note=notes)
-
-
-def _check(test: str, subject: Any, run: Callable[[], Significance | ClusterTest]) -> dict[str, Any]:
-    """A row of the checks. A test that could not be run has no p-value, and says why."""
-    try:
-        found = run()
-    except ValueError as error:
-        return {"test": test, "of": subject, "p_value": np.nan, "note": f"Not run. {error}"}
-    if isinstance(found, ClusterTest):
-        (between, within), statistic = found.degrees, figures(found.statistic)
-        note = f"F({between:.4g}, {within:.4g}) = {statistic}, {found.n_clusters} replicates"
-    else:
-        note = f"{found.n_failed} simulations could not be fitted, which raises p" if found.n_failed else ""
-    return {"test": test, "of": subject, "p_value": found.p_value, "note": note}
+    def p_value(self, test: str) -> float:
+        """That of one of the checks, or NaN if it was not run."""
+        return self.tables["checks"].set_index("test")["p_value"].get(test, np.nan)
 
 
 def analyse(
@@ -96,35 +89,148 @@ def analyse(
     paired: bool | None = None,
     reported: Any = None,
 ) -> Analysis:
-    """Rank the fits; then check the best, give its intervals, and compare any conditions."""
+    """Rank the fits, choose what to report, check it, and compare any conditions."""
     check_comparable(fits)
-    criterion = "aicc" if any(fit.n_obs < 40 * fit.n_params for fit in fits.values()) else "aic"
-    tables = {"ranking": _ranked(fits, failed, criterion)}
-    fits = {name: fits[name] for name in tables["ranking"]["model"] if name in fits}
+    jobs = {name: partial(_answer, name, fits, replicate, paired) for name in fits}
+    answers, failed = _gathered(jobs, {}, failed)
+    if reported is not None and reported not in answers:
+        reason = failed.get(reported, f"The models are {[*answers]}.")
+        raise ValueError(f"reported={reported!r} is not a model that was fitted. {reason}")
+    is_small = any(one.judged.n_obs < 40 * one.judged.n_params for one in answers.values())
+    criterion = "aicc" if is_small else "aic"
 
-    chosen, checks = next(iter(fits)), []
+    def ranked() -> list[Answer]:
+        return sorted(answers.values(), key=lambda one: getattr(one.judged, criterion))
+
+    if is_mixture(ranked()[0].fit) and reported is None:
+        rivals, unfitted = attempt(_fair_rivals(ranked()[0].fit, fits))
+        jobs = {name: partial(_answer, name, rivals, replicate, paired) for name in rivals}
+        answers, failed = _gathered(jobs, answers, {**failed, **unfitted})
+    order = ranked()
+    chosen = answers.get(reported, order[0])
     if simulations is None:
-        simulations = 199 if fits[chosen].maximum.cost() < _COSTLY else 39
-    simpler = [name for name, fit in fits.items() if not is_mixture(fit) and fit.n_params < fits[chosen].n_params]
-    if is_mixture(fits[chosen]) and simpler:  # the AIC is too kind to mixtures
-        test = partial(likelihood_ratio_test, fits[simpler[0]], fits[chosen], simulations, rng)
-        checks.append(_check(MIXTURE, f"{chosen} against {simpler[0]}", test))
-        chosen = simpler[0] if checks[0]["p_value"] > LEVEL else chosen
-    checks.append(_check(FIT, chosen, partial(goodness_of_fit, fits[chosen], simulations, rng)))
-    summary = fits[chosen].summary()
-    tables["estimates"] = summary.rename_axis("parameter").reset_index()
+        simulations = 199 if chosen.judged.n_obs * chosen.judged.n_params**2 < _COSTLY else 39
 
-    compared = next((name for name in [chosen, *fits] if len(fits[name].data.groups) > 1), None)
-    if compared is not None:
-        conditions = Conditions(fits[compared])
-        tables["differences"] = _ranked(*attempt(conditions.rivals()), criterion).rename(columns={"model": "differs"})
-        tables["ratios"] = conditions.contrasts(summary if compared == chosen else fits[compared].summary())
-        if replicate is not None:
-            checks += [_check(CLUSTER, names, test) for names, test in conditions.cluster_tests(replicate)]
+    checks, singles = [], [one for one in order if not is_mixture(one.fit)]
+    simpler = [one for one in singles if one.judged.n_params < chosen.judged.n_params]
+    if is_mixture(chosen.fit) and simpler and reported is None:  # the AIC is too kind to mixtures
+        test = partial(likelihood_ratio_test, simpler[0].judged, chosen.judged, simulations, rng)
+        checks.append(_check(MIXTURE, f"{chosen.name} against {simpler[0].name}", test))
+        chosen = chosen if checks[0]["p_value"] <= LEVEL else simpler[0]
+    checks.append(
+        _check(FIT, chosen.name, partial(goodness_of_fit, chosen.judged, simulations, rng))
+    )
+
+    given = [chosen] if reported is not None else _answering([chosen, *order], criterion)
+    lead, judged = given[0], {one.name: one.judged for one in order}
+    tables = {
+        "answer": pd.concat(_with_ratios(one) for one in given).reset_index(drop=True),
+        "ranking": _ranked(judged, failed, criterion),
+        "estimates": chosen.summary.rename_axis("parameter").reset_index(),
+    }
+    if len(lead.fit.data.groups) > 1:
+        tables["ratios"] = lead.ratios
+        if lead.replicates is None:
+            table = _ranked(*attempt(accounts(lead.fit)), criterion)
+            tables["differences"] = table.rename(columns={"model": "differs"})
+        elif (name := primary(lead.fit)) in lead.replicates.estimates:
+            checks.append(_check(CLUSTER, name, partial(anova, lead.replicates, name, paired)))
+    if lead.replicates and not lead.replicates.are_rows:
+        tables["replicates"] = lead.replicates.estimates.rename_axis("replicate").reset_index()
     tables["checks"] = pd.DataFrame(checks)
-    notes = [
-        f"In the {name} model: {note}" for name in dict.fromkeys([*fits][:1] + [chosen]) for note in fits[name].notes
-    ]
-    if fits[chosen].maximum.degrees() is None and fits[chosen].n_obs < 10 * fits[chosen].n_params:
-        notes.append("With so few rows for each parameter, the intervals are rough, and tend to be too narrow.")
-    return Analysis(fits, chosen, compared, criterion, simulations, replicate is not None, tables, notes)
+    doubted = dict.fromkeys([chosen, lead])
+    notes = [f"In the {one.name} model: {note}" for one in doubted for note in one.judged.notes]
+    unit = str(getattr(replicate, "name", None) or "replicate")
+    unit = unit.lower() if unit.istitle() else unit
+    fits = {one.name: one.fit for one in order}
+    return Analysis(
+        fits, chosen.name, chosen.judged, given, unit, criterion, simulations, tables, notes
+    )
+
+
+def _answer(name: Any, fits: Mapping[Any, Fit], replicate: Any, paired: bool | None) -> Answer:
+    """One model's answer, or an error if it cannot be fitted to each replicate."""
+    if replicate is None:
+        return Answer(name, fits[name], None, paired)
+    if not fits[name].data.groups and any(fit.data.groups for fit in fits.values()):
+        raise ValueError("It pools the conditions, which the replicates' estimates judge instead.")
+    answer = Answer(name, fits[name], Replicates(fits[name], replicate), paired)
+    assert answer.judged  # fitted now, so that a failure stops no other model
+    return answer
+
+
+def _gathered(
+    jobs: Mapping[Any, Callable[[], Answer]],
+    answers: dict[Any, Answer],
+    failed: Mapping[Any, Exception],
+) -> tuple[dict[Any, Answer], dict[Any, Exception]]:
+    done, errors = attempt(jobs)
+    if not (answers or done):
+        raise [*errors.values()][-1]
+    return answers | done, {**failed, **errors}
+
+
+def _fair_rivals(mixture: Fit, fits: Mapping[Any, Fit]) -> dict[str, Callable[[], Fit]]:
+    """Single populations whose skew, offset or long tails a mixture would take for two."""
+    from scipy import stats
+
+    rivals: dict[str, Model] = {"Negative Binomial": NegativeBinomial()}
+    if not mixture.model.discrete:
+        rivals = {
+            "shifted lognormal": Distribution(stats.lognorm),
+            "Student's t": Distribution(stats.t),
+        }
+    tried = [repr(grouped(fit).model) for fit in fits.values()]
+    return {
+        name: partial(refit, mixture, ByGroup(model) if mixture.data.groups else model)
+        for name, model in rivals.items()
+        if name not in fits and repr(model) not in tried
+    }
+
+
+def _answering(order: list[Answer], criterion: str) -> list[Answer]:
+    """The best single population that tells the conditions apart, and any curves close to it.
+
+    Parameters for each replicate weigh heavily on a larger curve, so it may be close either way.
+    """
+    lead = min(order, key=lambda one: (not one.fit.data.groups, is_mixture(one.fit)))
+
+    def is_close(one: Answer) -> bool:
+        pairs = (one.fit, lead.fit), (one.judged, lead.judged)
+        return any(
+            getattr(own, criterion) < getattr(best, criterion) + CLOSE for own, best in pairs
+        )
+
+    curves = [one for one in order if one.fit.data.rows.x is not None and is_close(one)]
+    return list(dict.fromkeys([lead, *curves]))
+
+
+def _with_ratios(answer: Answer) -> pd.DataFrame:
+    ratios = answer.ratios.assign(model=answer.name).rename(columns={"contrast": "of"})
+    return pd.concat([answer.sizes, ratios]) if len(ratios) else answer.sizes
+
+
+def _ranked(
+    fits: Mapping[Any, Fit], failed: Mapping[Any, Exception], criterion: str
+) -> pd.DataFrame:
+    """The table of `compare`, with a row at its foot for each model that could not be fitted."""
+    table = compare(fits, criterion).reset_index().astype({"n_params": "Int64"})
+    notes = [" ".join(fits[name].notes) for name in table["model"]]
+    notes += [f"Not fitted. {error}" for error in failed.values()]
+    return table.reindex(range(len(notes))).assign(model=[*table["model"], *failed], note=notes)
+
+
+def _check(
+    test: str, subject: Any, run: Callable[[], Significance | ClusterTest]
+) -> dict[str, Any]:
+    """A row of the checks. A test that could not be run has no p-value, and says why."""
+    try:
+        found = run()
+    except ValueError as error:
+        return {"test": test, "of": subject, "p_value": np.nan, "note": f"Not run. {error}"}
+    note = ""
+    if isinstance(found, ClusterTest):
+        note = f"F({found.degrees[0]:.4g}, {found.degrees[1]:.4g}) = {figures(found.statistic)}"
+    elif found.n_failed:
+        note = f"{found.n_failed} simulations could not be fitted, which raises p"
+    return {"test": test, "of": subject, "p_value": found.p_value, "note": note}

@@ -7,12 +7,16 @@ import pandas as pd
 
 
 def figures(value: float, digits: int = 3) -> str:
-    """A number to so many significant figures, with an exponent only if it is very large or small."""
+    """A number to so many significant figures, with an exponent only if it is extreme."""
     if value == 0 or not np.isfinite(value):
         return f"{value + 0:g}".replace("inf", "∞")
     scientific = f"{value:.{digits - 1}e}"
     exponent = int(scientific.partition("e")[2])
-    return f"{float(scientific):.{max(digits - 1 - exponent, 0)}f}" if -4 <= exponent < 6 else scientific
+    return (
+        f"{float(scientific):.{max(digits - 1 - exponent, 0)}f}"
+        if -4 <= exponent < 6
+        else scientific
+    )
 
 
 def p_value(value: float) -> str:
@@ -20,11 +24,13 @@ def p_value(value: float) -> str:
 
 
 def with_interval(row: pd.Series) -> pd.Series:
-    """A row's `estimate`, `low` and `high`, with enough figures to show the interval's width to two."""
+    """A row's `estimate`, `low` and `high`, with the figures to show the width to two."""
     values = row[["estimate", "low", "high"]].astype(float)
     with np.errstate(all="ignore"):
         needed = np.ceil(np.log10(abs(values["estimate"]) / (values["high"] - values["low"]))) + 2
-    return values.map(lambda value: figures(value, int(np.clip(needed, 3, 12)) if np.isfinite(needed) else 3))
+    return values.map(
+        lambda value: figures(value, int(np.clip(needed, 3, 12)) if np.isfinite(needed) else 3)
+    )
 
 
 def printed(table: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +38,9 @@ def printed(table: pd.DataFrame) -> pd.DataFrame:
     text = table.astype(object)
     for name in table.select_dtypes(float):
         digits = 6 if name in ("log_likelihood", "aic", "aicc") else 3
-        text[name] = table[name].map(p_value if name == "p_value" else partial(figures, digits=digits))
+        text[name] = table[name].map(
+            p_value if name in ("p_value", "p_holm") else partial(figures, digits=digits)
+        )
     if "estimate" in table and len(table):
         text[["estimate", "low", "high"]] = table.apply(with_interval, axis=1)
     text = text.where(table.notna(), "")
