@@ -8,7 +8,6 @@ from pytest import approx
 from scipy import special, stats
 
 import aiclab as al
-from aiclab.core.family import Traits
 from aiclab.core.model import Model
 from aiclab.core.parameters import Parameter, unpack
 from oracles import climb, normal_log_likelihood, recorded_log_likelihood
@@ -226,7 +225,7 @@ def test_a_density_with_much_of_its_mass_beside_a_pole(a, b):
 class Successes(Model):
     """A Beta-Binomial of 20 trials, whose guess from the moments is negative if the counts vary too little."""
 
-    discrete, traits = True, Traits(trusted=True, smooth=True)
+    discrete = True
     parameters = (Parameter("a", low=0), Parameter("b", low=0))
 
     def log_prob(self, theta, rows):
@@ -247,7 +246,6 @@ def test_an_impossible_guess_costs_neither_the_fit_nor_its_note():
 
 def test_a_family_that_cannot_take_several_rows_of_theta_is_told_how():
     class Flat(Successes):
-        traits = Traits()
 
         def log_prob(self, theta, rows):
             return stats.betabinom.logpmf(rows.y, 20, *theta.T)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .core.intervals import Profiles
+from .core.intervals import Profiles, cut
 from .core.maximum import Maximum
 from .core.model import leaves
 from .core.rows import Rows
@@ -42,6 +42,7 @@ def _profiled(best: Maximum, rows: Rows, limits: tuple[float, float], level: flo
     free = (np.abs(values(trials(best.model, best.rows, 30)) - estimate) > 0).any(axis=0)
     if free.any():
         bounds = np.tile(limits, (free.sum(), 1))
-        found = Profiles(best, lambda theta: values(theta)[:, free], bounds).ends(level)
+        cuts = np.full(free.sum(), cut(level, best.degrees()))
+        found = Profiles(best, lambda theta: values(theta)[:, free]).ends(bounds, cuts)
         ends[:, free] = np.transpose([(low, high) for low, high, _ in found])
     return np.vstack([estimate, ends])

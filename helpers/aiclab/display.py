@@ -8,7 +8,10 @@ import pandas as pd
 
 from .core.maximum import Maximum
 from .core.model import Model, has_states
+from .core.rows import Rows
 from .models.mixture import Mixture
+from .models.states import States
+from .numerics import Array, quietly
 
 
 def described(
@@ -39,3 +42,19 @@ def _estimates(model: Model, best: Maximum) -> pd.DataFrame:
             if one.name == stem:
                 cells.setdefault((stem, *(one.where or ("",))), {})[one.state] = values[name]
     return pd.DataFrame(cells).rename_axis("state")
+
+
+@quietly()
+def memberships(model: Model, theta: Array, rows: Rows) -> pd.DataFrame:
+    """A row for each point, and a column for each state. State 0 is that of extra zeros."""
+    if rows.group is not None:
+        each = [memberships(one.model, theta[:, one.places], one.rows) for one in model.parts(rows)]
+        return pd.concat(each).set_axis(np.hstack(rows.members())).sort_index()
+    if not isinstance(model, States):
+        raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
+    shares = model.shares(theta, rows)[:, 0]
+    first = int(isinstance(model, Mixture))
+    if has_states(model.model):  # extra zeros round a mixture
+        inner = np.nan_to_num(model.model.shares(theta[:, :-1], rows)[:, 0])
+        shares = np.vstack([shares[0], shares[1] * inner])
+    return pd.DataFrame(shares.T, columns=pd.RangeIndex(first, first + len(shares), name="state"))

@@ -18,10 +18,9 @@ from .core.model import Model, check_model
 from .core.notes import notes, sentences
 from .core.rows import MAX_VALUES, Rows
 from .criteria import CRITERIA
-from .display import described
+from .display import described, memberships
 from .models.groups import ByGroup
 from .models.independent import Independent
-from .models.memberships import memberships
 from .models.mixture import Mixture
 from .new_rows import NOT_POINTWISE, new_rows
 from .numerics import Array, quietly
@@ -82,13 +81,13 @@ def fit(
     return fit_observations(model, data)
 
 
+@quietly()
 def fit_observations(model: Model, data: Observations) -> "Fit":
     """The same, for data that have been checked."""
     best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
-    is_split = data.groups or (data.rows.x is not None and (data.rows.weights != 1).any())
-    if is_split and data.rows.x is not None and not best.is_pointwise:
+    if (data.groups or best.rows.n != data.rows.points) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
-    return Fit(model, float(best.log_likelihood(best.theta, best.rows)[0]), data, best)
+    return Fit(model, float(recording.log_likelihood(best.model, best.theta, best.rows)[0]), data, best)
 
 
 def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> Model:
@@ -151,7 +150,7 @@ class Fit:
 
     @property
     def n_obs(self) -> int:
-        """The number of observations, n: the rows, or the total of their frequencies."""
+        """The number of observations, n, which is the rows or the total of their frequencies."""
         return int(self.maximum.rows.n[0])
 
     @property
@@ -174,11 +173,12 @@ class Fit:
     def at_bound(self) -> tuple[str, ...]:
         """The names of the parameters that ended on an edge of their range."""
         best, found = self.maximum, []
-        lows = dict(zip(best.model.names, best.model.bounds(best.rows)[0, 0], strict=True))
         for name, one in best.model.quantities.items():
-            is_on_edge = one.stored(best.theta)[0] in (lows.get(name, one.low), one.high)
-            if is_on_edge and one.low < one.high and (name in lows or np.isfinite(self[name])):
-                found.append(name)
+            if one.formula:  # such as the last weight
+                is_on_edge = one.high == 1 > one.low and self[name] in (0, 1)
+            else:
+                is_on_edge = best.theta[0, one.inputs] in best.model.bounds(best.rows)[:, 0, one.inputs]
+            found += [name] * is_on_edge
         return tuple(found)
 
     @cached_property
@@ -244,7 +244,9 @@ class Fit:
         """
         best = self.maximum.check_distribution()
         rows = self._rows(y=y, x=x, exposure=exposure, **others)
-        found = recording.cdf(best.model, best.theta, rows)[0]
+        half = rows.resolution / 2
+        top = rows.rounded(rows.y - 0.999 * half) + half  # of all that is recorded as y or less
+        found = recording.cdf(best.model, best.theta, rows, top)[0]
         if np.isnan(found).any():
             raise ValueError(
                 f"{self.model!r} gives no distribution at some of these x, as where a mean is "
@@ -301,17 +303,15 @@ class Fit:
         best = self.maximum.check_distribution(sampler=True)
         rows = replace(self._rows(x=x, exposure=exposure, **others), censored=None)
         most = MAX_VALUES // max(len(self.data.columns), 1)
-        if size is None:
-            rows = rows.expanded()
-        elif whole_number(size, "size", 1, most) != rows.points:
+        if size is not None and whole_number(size, "size", 1, most) != rows.n:
             if rows.points > 1 and (x is not None or not rows.alike or rows.group is not None):
                 raise ValueError(
                     f"This fit draws one value for each x, exposure or group. Pass {size} of "
                     "those, or one for all."
                 )
-            rows = rows.at(np.zeros(size, dtype=int))
+            rows = rows.at([0] * size).with_y(rows.y[..., [0] * size])
         rng = np.random.default_rng(rng)
-        y = simulation.simulate_each(best.model, best.theta, rows, 1, rng).y[0]
+        y = simulation.simulate(best.model, best.theta, rows, 1, rng).y[0]
         return self._labelled(y.astype(np.int64) if self.model.discrete else y, None)
 
     def _rows(self, **given: Any) -> Rows:

@@ -67,8 +67,7 @@ class Observations:
     @cached_property
     def compact(self) -> Rows:
         """As few points as will do."""
-        rows = self.rows
-        return (rows if rows.weights.all() else rows.at(rows.weights[0] > 0)).merged(self.discrete)
+        return self.rows.present().merged(self.discrete)
 
     def check_paired(self, **given: Any) -> None:
         """Raise a ValueError unless these have an entry for each row."""
@@ -219,6 +218,6 @@ def _range(model: Model, truncated: Any, y: Any, rows: Rows) -> tuple[float, flo
     if model.discrete:
         low, high = np.ceil(low) if low > 0 or values.min() < 0 else -np.inf, np.floor(high)
     if rows.resolution:  # out to the edges of the first and the last step within the range
-        low = rows.origin + rows.resolution * (np.ceil((low - rows.origin) / rows.resolution - 0.25) - 0.5)
-        high = rows.origin + rows.resolution * (np.floor((high - rows.origin) / rows.resolution + 0.25) + 0.5)
+        quarter = rows.resolution / 4
+        low, high = rows.rounded(low + quarter) - 2 * quarter, rows.rounded(high - quarter) + 2 * quarter
     return None if low == -high == -np.inf else (float(low), float(high))

@@ -17,7 +17,7 @@ from .models.distribution import Distribution
 from .models.groups import ByGroup
 from .models.likelihood import Likelihood
 from .numerics import Array
-from .observations import MAX_GROUPS, labels
+from .columns import MAX_GROUPS, labels
 
 FEW = 10  # fewer rows than this say too little about a noise of their own
 _LOOSE = 0.3  # if even an interval of this level is open, the estimate is where a search stopped

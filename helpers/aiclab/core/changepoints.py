@@ -16,7 +16,7 @@ def change_points(model: Model, rows: Rows, theta: Array) -> Array:
     """The places of any parameters that have no slope, at this theta or at ordinary values."""
 
     def is_level(theta: Array) -> Array:
-        nudges = 1e-7 * np.eye(theta.size + 1, theta.size)
+        nudges = 1e-7 * (1 + np.eye(theta.size + 1, theta.size))  # clear of any row
         log_p = model.log_prob(theta * (1 - nudges), rows)
         return ~np.any(abs(log_p[:-1] - log_p[-1]) > 0, axis=1)
 

@@ -94,6 +94,8 @@ class Family(ABC):
         def density(y: Array) -> Array:
             y = np.floor(y) if self.discrete else y
             log_p = self.log_prob(theta, row.at(np.zeros(len(y), int)).with_y(y[None]))
+            if self.discrete and np.isnan(log_p).all() and 1 < len(y) < 500:
+                return np.hstack(list(map(density, y[:, None])))  # it may raise outside its support
             return np.exp(np.where(np.isfinite(log_p), np.minimum(log_p, 600), -np.inf))
 
         marks = np.quantile(row.real, np.linspace(0, 1, 17), method="lower")

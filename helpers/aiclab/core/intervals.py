@@ -127,7 +127,7 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         if is_exact(whole, one):
             n, q = whole.degrees(one.where)
             squares = special.chdtri(n - q, [(1 - level) / 2, (1 + level) / 2])
-            rows[name] = *one.value(whole.theta) * np.sqrt(n / squares), ""
+            rows[name] = *np.sort(one.value(whole.theta * np.sqrt(n / squares)[:, None])), ""
     for best, lot in batches(whole, {name: one for name, one in quantities.items() if name not in rows}):
         profiles, bounds, powers = followed(best, list(lot.values()))
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])

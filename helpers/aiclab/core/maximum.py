@@ -27,11 +27,17 @@ def refusal(check: Callable[..., None], *arguments: Any) -> str:
     return ""
 
 
+def is_built_in(model: Model, rows: Rows) -> bool:
+    """Whether it is made of one of our own families, which total one and have a guess."""
+    leaf, _, own = leaves(model, model.ranges, rows)[-1]
+    return leaf.trusted and rows.x is None and leaf.guess(own.select([0]).at([0])) is not None
+
+
 @quietly()
 def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
     """Each set's highest sound peak; and for each set that has none, the reason, or else ""."""
     peaks, reasons = search(model, rows), np.full(len(rows), "", dtype=object)
-    is_plain = model.trusted and rows.complete and rows.x is None  # then any peak is sound
+    is_plain = rows.complete and is_built_in(model, rows)  # then any peak is sound
     for i in np.flatnonzero(~(peaks.converged[:, 0] & is_plain)):
         one = rows.select([i]).present()
         if refusal(soundness.check_peak, model, peaks[i, 0], one):
@@ -99,18 +105,20 @@ class Maximum:
 
     @cached_property
     @quietly()
-    def _faults(self) -> tuple[bool, str]:
-        at = self.model, self.theta, self.rows
-        return soundness.has_partial_totals(*at), refusal(soundness.check_sampler, *at)
+    def _is_partial(self) -> bool:
+        return soundness.has_partial_totals(self.model, self.theta, self.rows)
+
+    @cached_property
+    @quietly()
+    def _checked_sampler(self) -> "Maximum":
+        soundness.check_sampler(self.model, self.theta, self.rows)
+        return self
 
     def check_distribution(self, sampler: bool = False) -> "Maximum":
         """Raise a ValueError unless the model has a CDF, and if need be a right `sampler`."""
-        is_partial, wrong_sampler = self._faults
-        if is_partial:
+        if self._is_partial:
             raise ValueError(f"{self.model!r}: {soundness.PARTIAL}")
-        if sampler and wrong_sampler:
-            raise ValueError(wrong_sampler)
-        return self
+        return self._checked_sampler if sampler else self
 
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
@@ -122,11 +130,8 @@ class Maximum:
     @quietly()
     def _near(self) -> Array | None:
         """The estimate, unless a built-in family has starts of its own, or it lies on a far plateau."""
-        leaf, _, rows = leaves(self.model, self.theta, self.rows)[-1]
-        has_own = leaf.trusted and rows.x is None and leaf.guess(rows) is not None
-        if has_own or "runs off" in str(loose(self.model, self.theta, self.rows)):
-            return None
-        return self.theta
+        at = self.model, self.theta, self.rows
+        return None if is_built_in(self.model, self.rows) or "runs off" in str(loose(*at)) else self.theta
 
     def refit(self, rows: Rows, tolerance: float = 1e-3) -> Peaks:
         """Each set's maximum, for data like the fitted ones. The tolerance suits resampling."""

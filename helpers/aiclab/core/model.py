@@ -103,8 +103,8 @@ class Model(Family):
         def slopes(theta: Array, sets: Array) -> Slopes:
             return self.slopes(theta, rows.select(sets))
 
-        size = rows.y[0].size
-        return Surface(in_pieces(height, size), in_pieces(slopes, 3 * size), *self.bounds(rows))
+        size = rows.points * (1 + len(self.names) // 50)
+        return Surface(in_pieces(height, size), in_pieces(slopes, 2 * size), *self.bounds(rows))
 
     def parts(self, rows: Rows) -> list[Part]:
         """The models that this one is made of."""

@@ -71,7 +71,7 @@ def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
     firmness = np.sqrt(abs(hessian.diagonal())) + 1e-150
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / firmness / firmness[:, None]))
     inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
-    return inside[(inflation > 100) | (inflation / firmness > 3 * abs(theta[0, inside]))]
+    return inside[(inflation > 15) | (inflation / firmness > 3 * abs(theta[0, inside]))]
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:

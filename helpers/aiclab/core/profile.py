@@ -23,7 +23,7 @@ TURNS = 60  # the budget of one walk
 STEPS = 40  # and of each of its climbs
 DOUBTS = 3  # a walk gives up once this many climbs beyond the cut have failed
 CLOSE = 1e-3  # a root this near the cut is near enough to interpolate
-FAR = 1e3  # a profile that is level at this many times the estimate's size stays level
+LEVEL = 0.005  # a profile that loses less than this on a long step is level
 STIFFNESS = 100  # the spring gives by one standard error at this fraction of a step
 
 
@@ -46,6 +46,8 @@ class Walk:
         The nearest point that was found past the cut.
     end : float
         Where the cut was reached. Until it is, this is the quantity's bound.
+    twin : Walk
+        The walk that set out the other way.
     step : float
         How far the next target lies from here. It is 0 once the walk is over.
     """
@@ -55,7 +57,7 @@ class Walk:
         self.column, self.side, self.end, self.cut = column, side, bound, cut
         self.beyond: Point | None = None
         self.doubts = 0
-        self.far = FAR * (abs(start.value) + step)
+        self.size, self.twin = abs(start.value) + step, self
         self.step = min(step, self.ahead(bound))
 
     def ahead(self, value: float) -> float:
@@ -89,13 +91,15 @@ class Walk:
     def _onward(self, step: float) -> float:
         """Step outward, unless the walk has reached its bound, or is still level far out."""
         travelled, room = -self.ahead(self.path[0].value), self.ahead(self.end)
-        is_level = travelled > self.far and abs(self.here.root - self.last.root) < 0.01
-        return 0 if is_level or room < 1e-40 * travelled else min(step, 10 * self.step, room)
+        far = 10 if self.twin.last.root > 0.5 else 1e7  # if both are level, it may be coming back
+        is_level = travelled > far * self.size and abs(self.here.root**2 - self.last.root**2) < 2 * LEVEL
+        return 0 if is_level or room < 1e-80 * travelled else min(step, 10 * self.step, room)
 
     def _closer(self, gap: float, secant: float) -> float:
         """Close in by the secant, or else by halves. If the gap closes, the profile jumps there."""
-        size = abs(self.here.value) - self.ahead(self.path[0].value) or gap
-        return 0 if gap < 1e-7 * size else min(secant if 0 < secant < gap else gap / 2, 10 * size)
+        size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
+        step = min(secant if 0 < secant < gap else gap / 2, 10 * (size + travelled) or gap)
+        return step if gap > 1e-7 * min(size, travelled) else 0
 
 
 class Profiler:
@@ -125,6 +129,7 @@ class Profiler:
                 for side, bound in zip((-1, 1), bounds[j], strict=True):
                     start = Point(theta, values[j], root)
                     walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[j]))
+                walks[-1].twin, walks[-2].twin = walks[-2:]
         for _ in range(TURNS):
             going = [walk for walk in walks if walk.step > 0]
             if not going:

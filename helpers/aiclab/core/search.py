@@ -11,7 +11,7 @@ from .rows import Rows
 from .soundness import EXACT, is_pointwise, mark_spikes
 from .starts import by_trial, distinct, thinned, trials
 
-TOLERANCE = 1e-7  # a climb has converged when it stands to gain less than this
+TOLERANCE = 1e-9  # a climb has converged when it stands to gain less than this
 TIE = 1e-6  # log-likelihoods that are closer than this are equal
 STEPS = 300  # the budget of one climb
 FEW = 300  # with over twice this many points, the wide search is done on this many
@@ -97,8 +97,10 @@ def _finished(model: Model, rows: Rows, end: Peaks) -> Peaks:
         end[0] = simplex(model.surface(rows), end.theta[0], 0)
         if end.height < before + TIE:
             break
-    end.converged = end.height < before + 1e-3
-    return mark_spikes(model, rows, end, np.array([0]))
+    end.converged[0] = False  # so that it is looked at for a spike
+    end = mark_spikes(model, rows, end, np.array([0]))
+    end.converged = abs(end.height - before) < 1e-3
+    return end
 
 
 def _in_best_gap(model: Model, rows: Rows, peak: Peaks, j: int) -> Peaks:

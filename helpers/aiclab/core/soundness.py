@@ -153,10 +153,10 @@ def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
     """Raise a ValueError if a sampler that a user wrote disagrees with its `log_prob`."""
     for leaf, at, some in leaves(model, theta, rows):
         for point in [] if leaf.trusted else {0, some.points - 1}:
-            y = leaf.draw(at, some.at([point] * 20_000), 1, np.random.default_rng(0))
+            y = leaf.draw(at, some.at([point] * 20), 1000, np.random.default_rng(0))
             marks = np.quantile(y, np.linspace(0.02, 0.98, 15), method="lower")
             cdf = Family.log_tail(leaf, at, some.at([point] * 15).with_y(marks[None]), upper=False)
-            if np.any(abs(np.exp(cdf) - np.mean(y.T <= marks, axis=0)) > 0.021):  # 6 errors or more
+            if np.any(abs(np.exp(cdf) - np.mean(y[..., None] <= marks, axis=(0, 1))) > 0.021):  # 6 errors or more
                 raise ValueError(
                     f"The sampler of {leaf!r} disagrees with its log_prob: their CDFs differ. "
                     "Look for a rate in place of a scale, or leave the sampler out."

@@ -181,7 +181,7 @@ def _average_cdf(fit: Fit, points: Array, at: Array, column: int) -> Array:
 def _cdf(fit: Fit, rows: Rows, y: Array) -> Array:
     """(sets, columns, points): the CDF at these y, which broadcast to (sets, points)."""
     y = np.broadcast_to(y[:, None] if fit.data.columns else y, (len(y), *rows.y.shape[1:]))
-    return recording.cdf(fit.maximum.model, fit.maximum.theta, rows.with_y(y)).reshape(len(y), -1, rows.points)
+    return recording.cdf(fit.maximum.model, fit.maximum.theta, rows, y).reshape(len(y), -1, rows.points)
 
 
 def _spread(weights: Array, most: int) -> Array:

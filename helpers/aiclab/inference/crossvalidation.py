@@ -153,7 +153,7 @@ def _leaves_a_gap(best: Maximum, rows: Rows, weights: Array) -> Array:
 def _score(best: Maximum, rows: Rows, held: _Held, folds: int) -> Array:
     weights = rows.weights.repeat(folds, axis=0)
     np.subtract.at(weights, (held.fold, held.row), held.number)
-    found = best.refit(rows.reweighted(weights).merged(best.model.discrete), tolerance=1e-7)
+    found = best.refit(rows.reweighted(weights).merged(best.model.discrete), tolerance=1e-10)
     if rows.x is not None:
         found.converged[_leaves_a_gap(best, rows, weights)] = False
     theta = np.where(found.converged[:, None], found.theta, best.theta)

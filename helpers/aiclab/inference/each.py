@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..columns import MAX_COUNT, MAX_GROUPS, check_counts, check_same_rows, labels, numbers
-from ..core.maximum import alone, cost, maxima, refusal
+from ..core.maximum import cost, maxima, refusal
 from ..core.model import Model, check_model
 from ..core.notes import notes, sentences
 from ..core.rows import MAX_VALUES, Rows
@@ -189,7 +189,7 @@ def _fit_sets(model: Model, rows: Rows) -> Iterator[tuple[Array, dict[str, Array
     """Which sets, their numbers, and their notes, by the checks and the search that `fit` uses."""
     each = np.arange(len(rows))
     if not (model.trusted and rows.weights.any(axis=0).all()) or refusal(check_data, model, rows):
-        reasons = np.array([refusal(check_data, model, alone(rows, i)) for i in each])
+        reasons = np.array([refusal(check_data, model, rows.select([i]).present()) for i in each])
         yield each, {}, reasons
         each = each[reasons == ""]
     size = cost(model, replace(rows, y=rows.y[:, :300]))  # more points are condensed or thinned

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtr
 
-from ..core.intervals import batches, check_level, intervals
+from ..core.intervals import batches, check_level, cut, followed, intervals, is_exact
 from ..core.parameters import Parameter
-from ..core.profile import Point, Walk
+from ..core.profile import Walk
 from ..fitting import Fit, check_fit
 from ..numerics import Array, quietly
 
@@ -44,11 +44,13 @@ class Profile:
     def curves(self) -> dict[str, pd.DataFrame]:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
         found = {}
-        for some, profiles in batches(self.fit.maximum, self._quantities):
-            walks = profiles.profiler.walks(np.maximum(profiles.cuts(0.95) + 0.3, 3.4), stride=0.25)
-            for j, (name, one) in enumerate(some.items()):
+        for best, lot in batches(self.fit.maximum, self._quantities):
+            profiles, bounds, powers = followed(best, list(lot.values()))
+            reach = max(cut(0.95, best.degrees()) + 0.3, 3.4)
+            walks = profiles.walks(bounds, np.full(len(lot), reach), stride=0.25)
+            for j, name in enumerate(lot):
                 values, roots = _envelope([walk for walk in walks if walk.column == j])
-                values = 1 / values if one.reciprocal else values
+                values = values ** powers[j]
                 heights = self.fit.log_likelihood - roots * np.abs(roots) / 2
                 table = pd.DataFrame({"value": values, "log_likelihood": heights})
                 found[name] = table.sort_values("value", ignore_index=True)
@@ -65,14 +67,13 @@ class Profile:
             self._intervals[level] = intervals(self.fit.maximum, self._quantities, level)
         return self._intervals[level].copy()
 
-    @quietly()
     def cuts(self, level: float = 0.95) -> pd.Series:
         """The loss at which each interval ends. It is NaN for a sigma whose interval is exact."""
-        found = {}
-        for some, profiles in batches(self.fit.maximum, self._quantities):
-            losses = np.where(profiles.of_sigma, np.nan, profiles.cuts(check_level(level)) ** 2 / 2)
-            found |= dict(zip(some, losses, strict=True))
-        return pd.Series(found)[list(self._quantities)]
+        best, found = self.fit.maximum, {}
+        for name, one in self._quantities.items():
+            root = cut(check_level(level), best.degrees(one.where))
+            found[name] = np.nan if is_exact(best, one) else root**2 / 2
+        return pd.Series(found)
 
     def __repr__(self) -> str:
         table = self.interval()
@@ -94,17 +95,14 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
     A walk that stalls on its way there counts only what it was seen to lose, which raises p.
     """
     quantity = _quantity(fit, "the contrast", function)
-    ((_, profiles),) = batches(fit.maximum, {"": quantity})
-    profiler, walks = profiles.profiler, []
-    for theta, root in zip(profiler.origins, profiler.roots(profiler.origins), strict=True):
-        start = Point(theta, quantity.stored(theta[None])[0], root)
-        side = 1 if value > start.value else -1
-        walks.append(Walk(0, side, value, _FURTHEST, 1, profiler.errors(theta)[0], [start]))
-    profiler.run(walks)
-    root = max(min(walk.path[-1].root for walk in walks), 0)
-    if profiles.degrees is None:
+    profiles, _, _ = followed(fit.maximum, [quantity])
+    # Of the two walks to the value, the one that faces away from it never sets out.
+    walks = profiles.walks(np.array([[value, value]]), np.array([_FURTHEST]), stride=1)
+    root = max(min(walk.here.root for walk in walks if walk.side * (value - walk.path[0].value) >= 0), 0)
+    degrees = fit.maximum.degrees()
+    if degrees is None:
         return float(2 * ndtr(-root))
-    n, q = profiles.degrees[:, 0]
+    n, q = degrees
     return float(2 * stdtr(n - q, -np.sqrt((n - q) * np.expm1(root**2 / n))))
 
 
@@ -133,9 +131,11 @@ class _Named(Mapping[str, Any]):
 
     def __init__(self, fit: Fit, theta: Array) -> None:
         self.fit, self.theta = fit, theta
+        self.asked: set[str] = set()
 
     def __getitem__(self, name: str) -> Any:
         self.fit[name]
+        self.asked.add(name)
         values = self.fit.maximum.model.quantities[name].value(self.theta)
         return values.copy() if len(values) != 1 else values[0]
 
@@ -166,10 +166,12 @@ def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
                 return found
         return np.array([one(row) for row in theta])
 
+    named = _Named(fit, fit.maximum.theta)
     try:
-        estimate = float(function(_Named(fit, fit.maximum.theta)))
+        estimate = float(function(named))
     except (TypeError, AttributeError) as error:
         raise TypeError(f'{name} must take one dict and give one number, as in lambda p: p["v"] / p["k"].') from error
     if not np.isfinite(estimate):
         raise ValueError(f"{name} is {estimate} at the estimate. If it is a ratio to zero, profile its reciprocal.")
-    return Parameter(name, formula=formula, inputs=tuple(range(fit.n_params)))
+    of_sigma = named.asked == {"sigma"} and fit.maximum.model.quantities["sigma"].normal_noise
+    return Parameter(name, formula=formula, inputs=tuple(range(fit.n_params)), normal_noise=of_sigma)

@@ -83,11 +83,11 @@ class Bootstrap:
     def _sample_size(self, quantity: Parameter) -> tuple[float, float]:
         """How many rows say how variable a parameter is, and how many means or curve parameters they pay for."""
         best, groups = self.fit.maximum, self.fit.data.groups
-        rows, degrees = best.rows, best.degrees()
+        rows, degrees = best.rows, best.degrees(quantity.where)
         own = rows.group == groups.index(quantity.where[0]) if groups and quantity.where else np.ones(rows.points, bool)
         n, q = rows.weights[0, own].sum(), 1.0 if rows.x is None else len(best.model.parameters) / max(len(groups), 1)
         if degrees is not None:
-            n, q = degrees[:, quantity.inputs[0]]
+            n, q = degrees
         return max(n, q + 1), q
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from ..core.maximum import Maximum
 from ..core.model import Model
 from ..core.rows import Rows
 from ..core.search import search
-from ..core.simulation import simulate, simulate_each
+from ..core.simulation import simulate
 from ..fitting import Fit, check_fit
 from ..numerics import Array, quietly
 from ..columns import whole_number
@@ -74,9 +74,7 @@ def likelihood_ratio_test(null_fit: Fit, other_fit: Fit, n: int, rng: Any = None
             "Pass the simpler fit first."
         )
     null, other = null_fit.maximum.check_distribution(sampler=True), other_fit.maximum
-    work = partial(_ratios, null, other, null_fit.data.rows, other_fit.data.rows)
-    if null.rows.group is None and null.rows.alike and other.rows.alike:
-        work = partial(_ratios, null, other, None, None)
+    work = partial(_ratios, null, other, null_fit.data.rows, other_fit.data.rows.expanded())
     statistic = 2 * (other_fit.log_likelihood - null_fit.log_likelihood)
     replicates = replicated(work, n, null.cost() + other.cost(), rng, n_jobs, "Likelihood-ratio test")
     return Significance("2Δℓ", statistic, replicates)
@@ -84,20 +82,16 @@ def likelihood_ratio_test(null_fit: Fit, other_fit: Fit, n: int, rng: Any = None
 
 @quietly()
 def _ratios(
-    null: Maximum, other: Maximum, rows: Rows | None, other_rows: Rows | None, sets: int, rng: np.random.Generator
+    null: Maximum, other: Maximum, rows: Rows, design: Rows, sets: int, rng: np.random.Generator
 ) -> Array:
-    """Given each model's rows, a simulated value stays with its row. Otherwise the other's merged rows serve both."""
-    if rows is None or other_rows is None:
-        second = simulate(null.model, null.theta, other.rows, sets, rng)
-        first = replace(second, group=None)
-    else:
-        first, design = simulate_each(null.model, null.theta, rows.expanded(), sets, rng), other_rows.expanded()
-        second = replace(design, y=first.y, weights=first.weights, censored=first.censored)
-        second = second.merged(other.model.discrete)
-        first = first.merged(null.model.discrete)
+    """A value simulated on the null's `rows` keeps its place in the other fit's `design`."""
+    first = simulate(null.model, null.theta, rows, sets, rng)
+    second = replace(design, y=first.y, weights=first.weights, censored=first.censored)
+    first, second = (one.merged(null.model.discrete) for one in (first, second))
     rival = _maxima(other, second)
-    if (failed := np.flatnonzero(np.isnan(rival))).size:
-        rival[failed[~(other.log_likelihood(other.theta, second.select(failed)) > -np.inf)]] = -np.inf
+    if np.isnan(rival).any():
+        is_possible = recording.log_likelihood(other.model, other.theta, second) > -np.inf
+        rival[np.isnan(rival) & ~is_possible] = -np.inf
     return 2 * (rival - _maxima(null, first))
 
 

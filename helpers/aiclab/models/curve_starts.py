@@ -26,11 +26,14 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     bounds = model.ranges[:, : len(linear)]
     projection = Projection(curves, y, np.sqrt(rows.weights / abs(variance)), linear, bounds)
 
-    theta, height = _peaks(projection, pool[:, ~linear])
-    is_tied = height > height.max(axis=1, keepdims=True) - 1e-4
+    theta, height = _peaks(projection, pool[:, ~linear], race=not model.has_start)
+    top = height.max(axis=1, keepdims=True)
+    rounding = np.minimum(1e-13 * np.exp(top / rows.points) * abs(y * projection.root_weights).max(), 2)
+    is_tied = height > top - 1e-4 - rounding
     cost = distance(theta, pool[0]) if model.has_start else _awkwardness(model, theta, rows)
     preferred = take(theta, np.where(is_tied, cost, np.inf).argmin(axis=1)[:, None])
-    found = [preferred, take(theta, distinct(height, 8)), pool[:1] + 0 * preferred]
+    theta[is_tied] = np.nan
+    found = [preferred, take(theta, distinct(height, 6)), pool[:1] + 0 * preferred]
     if model.scatter.limits[0] == 0:  # least squares may stray below zero, so try a flatter fit too
         flatter = replace(projection, y=y / 2 + rows.average(y)[:, None] / 2)
         found.append(flatter.solve(preferred[:, 0, ~linear], np.arange(len(y)))[0][:, None])
@@ -51,7 +54,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     return pool[:200]
 
 
-def _peaks(projection: Projection, pool: Array) -> tuple[Array, Array]:
+def _peaks(projection: Projection, pool: Array, race: bool) -> tuple[Array, Array]:
     """Explore, and climb from the best trials: (sets, ends, parameters), and their heights."""
     (sets, n), p = projection.y.shape, pool.shape[1]
     bounds = projection.bounds[:, None, ~projection.linear].repeat(sets, axis=1)
@@ -61,7 +64,7 @@ def _peaks(projection: Projection, pool: Array) -> tuple[Array, Array]:
         starts = explore(surface, starts, min(4 * p, 16, len(pool) // 60))
     others, each = np.vstack(starts), np.arange(sets).repeat(starts.shape[1])
     if p:
-        others = climb(surface, others, each, 1e-5, steps=80, race=True).theta
+        others = climb(surface, others, each, 1e-5, steps=80, race=race).theta
     theta, _ = projection.solve(others, each)
     height = np.fmax(surface.height(others, each), -np.inf)
     return theta.reshape(sets, -1, theta.shape[1]), height.reshape(sets, -1)

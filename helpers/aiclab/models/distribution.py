@@ -122,6 +122,17 @@ class Distribution(Model):
                     "censored=-1. Otherwise use another family."
                 )
 
+    def check_at(self, theta: Array, rows: Rows) -> None:
+        """An end at loc + scale is a slanting wall, along which no search can be trusted."""
+        if {"loc", "scale"} <= {*self.names} and (self._shapes or not rows.complete):
+            ends = np.ravel(self._family.support(**self._named(theta)))
+            is_pressed = abs(ends - rows.y.T).min(axis=0) < 1e-7 * theta[0, -1]
+            if np.any(is_pressed & (ends != theta[0, -2])):
+                raise ValueError(
+                    f"An end of {self!r} moves with both loc and scale, and rests on the data, "
+                    "where its maximum cannot be found for sure. Fix one of them, as with loc=0."
+                )
+
     def bounds(self, rows: Rows) -> Array:
         """The support must hold the data. If `loc` or `scale` sets where it begins, that is bounded."""
         bounds, first = super().bounds(rows), self._family.a
@@ -140,6 +151,9 @@ class Distribution(Model):
         return np.column_stack(self._formulas.estimate(rows, y))
 
     def closed_form(self, rows: Rows) -> Array | None:
+        if self._family.name == "uniform" and not self._fixed:
+            low, high = self._lowest(rows), np.where(rows.weights, rows.y, -np.inf).max(axis=1)
+            return np.column_stack([low, high - low])
         return self.guess(rows) if self._formulas and self._formulas.is_exact else None
 
 
@@ -156,6 +170,6 @@ def _shapes(family: Any, fixed: dict[str, float]) -> list[Parameter]:
             raise ValueError(
                 f"{shape.name} must be a whole number, which cannot be fitted. Fix it by keyword."
             )
-        ends = np.array(shape.domain, dtype=float)  # an open end was nudged inward by one float
-        found.append(Parameter(shape.name, *np.where(abs(ends) < 1e300, ends.round(12), ends * np.inf)))
+        # SciPy nudges an open end inward by one float, and rounding puts it back.
+        found.append(Parameter(shape.name, *(round(float(end), 12) for end in shape.domain)))
     return found

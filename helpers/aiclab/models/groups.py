@@ -1,6 +1,6 @@
 """Any model, with a copy of its parameters for each group of rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partialmethod
 from typing import Any

@@ -142,7 +142,7 @@ class Regression(Model):
             squares, sigma = np.vecdot(pull[:, 0], residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma
             hessian[:, -1, -1] = (squares + rows.n) / sigma**2
-        return height, gradient, -hessian
+        return np.resize(height, len(theta)), gradient, -hessian
 
     def starts(self, rows: Rows) -> Array:
         each = curve_starts(self, rows).swapaxes(0, 1)

@@ -38,7 +38,7 @@ class TubulinConservation(Regression):
         curve = self.curves(theta, rows)
         by_phi = np.square(np.square(curve / phi))
         jacobian = np.stack([(curve - by_phi * phi) / gamma, by_phi], axis=1)
-        return curve, jacobian, np.zeros(rows.points)
+        return curve, jacobian, jacobian / theta[:, :2, None]  # the bend need only be rough
 
     def guess(self, rows: Rows) -> Array:
         """Spindles are a little shorter than both their limits, gamma × d and phi."""

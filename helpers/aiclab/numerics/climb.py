@@ -76,7 +76,7 @@ def climb(surface: Surface, start: Array, sets: Array, tolerance: float, steps: 
         if not going.size:
             break
 
-        trial = _moved(theta[going], step, in_logs[going]).clip(low[going], high[going])
+        trial = _moved(theta[going], step, in_logs[going], low[going]).clip(low[going], high[going])
         found = _finite(*surface.slopes(trial, sets[going]))
         better = found[0] > height[going]
         for old, new in zip((theta, height, gradient, hessian), (trial, *found), strict=True):
@@ -107,13 +107,15 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> Slo
     return np.vecdot(axes, move[:, None]) * unit, np.vecdot(slope, slope / curvature) / 2, stiffness
 
 
-def _moved(theta: Array, step: Array, in_logs: Array) -> Array:
+def _moved(theta: Array, step: Array, in_logs: Array, low: Array) -> Array:
     """A ridge that curves, such as a × b = 1, may be straight in logs.
 
     So after a failure, a climb changes from adding its steps to multiplying by them, or back. It
-    adds on every fifth turn at least, as no product could reach zero.
+    adds on every fifth turn at least, as no product could reach zero. And where the function
+    is all but flat, it must not leap from its lower bound by many decades.
     """
     factor = np.exp((step / theta).clip(-2, 2))
+    step = np.minimum(step, np.where(theta > low, 30 * (theta - low), np.inf))
     return np.where(in_logs[:, None] & (theta != 0), theta * factor, theta + step)
 
 

@@ -10,7 +10,7 @@ Density = Callable[[Array], Array]  # given values, each set's density at them: 
 
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90  # the weights of five evenly spaced values
 NOTHING = 1e-25  # a mass that is not worth following
-MOST = 3e6  # sets × cells at which splitting stops, for a function that is too rough to integrate
+MOST = 1e6  # sets × cells at which splitting stops, for a function that is too rough to integrate
 
 
 def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> Array:
@@ -38,8 +38,9 @@ def tabulate(density: Density, knots: Array, discrete: bool) -> tuple[Array, Arr
         values = density(np.minimum(at, right[:, None] - discrete).ravel()).reshape(-1, *at.shape)
         mass = values @ BOOLE * (right - left)
         unevenness = np.ptp(values, axis=2) * (right - left)
-        allowed = np.minimum(1e-8 if discrete else 1e-4, mass / 2) + NOTHING
-        split = ((unevenness > allowed) & (mass < 1e9)).any(axis=0)
+        size = np.maximum(mass.sum(axis=1, keepdims=True), 1)  # a wrong formula may total anything
+        allowed = np.minimum(size * (1e-8 if discrete else 1e-4), mass / 2) + size * NOTHING
+        split = (unevenness > allowed).any(axis=0)
         split &= not is_last and mass.size < MOST
         lefts.append(left[~split])
         masses.append(mass[:, ~split])

@@ -10,7 +10,7 @@ from ..core.rows import Rows
 from ..fitting import Fit
 from ..inference import checks
 from ..numerics import Array
-from ..observations import numbers
+from ..columns import numbers
 from .canvas import INK, bands, canvas, dots, grid, is_log, legend, named, overlaid, panels, styles, titled
 
 _DATA = {"line_color": INK, "line_width": 1.5}

@@ -16,7 +16,7 @@ import pandas as pd
 from ..files import save_table
 from ..fitting import Fit
 from ..inference.runs import MAX_REPLICATES
-from ..observations import whole_number
+from ..columns import whole_number
 from . import wording
 from .analysis import Analysis, analyse
 from .methods import methods
