@@ -111,12 +111,6 @@ def beside_glm_gp(rng, model, matrix, cell_type, **keywords):
     return beside_peer(model, matrix, some, theirs, heights, exposure=matrix.depth, **keywords)
 
 
-def every_gene_beside_glm_gp(rng):
-    for matrix in samples.matrices(rng):
-        if "sparse" in matrix.name:
-            yield beside_glm_gp(rng, NB, matrix, np.zeros(len(matrix.depth)))
-
-
 def every_gene_by_type(rng):
     simulated = [samples.simulated_matrix(rng, cells, 1_000, types=5) for cells in (300, 3_000)]
     for matrix in [*simulated, *samples.pbmc()]:
@@ -130,10 +124,3 @@ def every_gene_zero_inflated(rng):
         theirs, results = timed(lambda ys, e: [peers.statsmodels_zinb(y, e) for y in ys], counts, matrix.depth)
         heights = [statsmodels_zinb_height(result, y, matrix.depth) for result, y in zip(results, counts, strict=True)]
         yield beside_peer(al.ZeroInflated(NB), matrix, some, theirs, heights, exposure=matrix.depth)
-
-
-def every_gene_mixture(rng):
-    for matrix in samples.few_genes(rng):
-        some = random_genes(rng, matrix, 50)
-        theirs, heights = outside.first_release_mixtures(matrix.columns(some), matrix.depth)
-        yield beside_peer(MIXTURE, matrix, some, theirs, heights, exposure=matrix.depth)

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
+from scipy.special import expit
 
 import aiclab as al
-import outside
 import peers
 import samples
 from timing import Row, processor_time, timed
 
-NO_CLOSED_FORM = (stats.weibull_min, stats.fisk, stats.nakagami, stats.lomax, stats.logistic, stats.t, stats.genextreme)
-CLOSED_FORM = (stats.gamma, stats.lognorm, stats.expon)
 WEIBULL = al.Distribution(stats.weibull_min, loc=0)
 
 
@@ -35,15 +33,7 @@ def spindle_bootstrap(rng):
         yield Row(name, timed(al.bootstrap, fit, n, rng=0)[0] / n, theirs / n)
 
 
-def curve_fit(rng):
-    yield known_curves()
-    for curve in samples.curves(rng):
-        ours, fit = timed(lambda given: al.fit(al.Regression(given.mean), given.y, given.x), curve)
-        theirs, least = timed(peers.evolved_curve, curve)
-        yield Row(curve.name, ours, theirs, fit.log_likelihood - normal_height(least, len(curve.y)))
-
-
-def known_curves():
+def known_curves(rng):
     """The mean over the tests' 80 curves, of ten shapes in eight choices of unit."""
     ours, theirs, gaps = [], [], []
     for case in map(json.loads, (Path(__file__).parents[1] / "tests/cases/curves.jsonl").read_text().splitlines()):
@@ -57,43 +47,33 @@ def known_curves():
         theirs.append(processor_time() - marks[2])
         gaps.append(marks[1].log_likelihood - normal_height(least, len(curve.y)))
     missed = f"the peer missed {sum(gap > 0.01 for gap in gaps)}"
-    return Row("the 80 known curves", np.mean(ours), np.mean(theirs), min(gaps), missed)
+    yield Row("the 80 known curves", np.mean(ours), np.mean(theirs), min(gaps), missed)
 
 
-def curve_profile(rng):
-    for curve in samples.curves(rng):
-        fit, peer = al.fit(al.Regression(curve.mean), curve.y, curve.x), peers.lmfit_curve(curve)
-        ours = timed(lambda given, names: al.profile(given, names).interval(), fit, list(peer.params))[0]
-        gap = fit.log_likelihood - normal_height(peer.chisqr, len(curve.y))
-        yield Row(curve.name, ours, timed(peers.lmfit_intervals, peer)[0], gap)
+def density_bootstrap(rng, family):
+    for size, n in (100, 1000), (10_000, 100):
+        y = family.rvs(rng.uniform(0.8, 3), 0, 10 ** rng.uniform(-1, 2), size, random_state=rng)
+        fit, few = al.fit(al.Distribution(family, loc=0), y), n if family is stats.gamma else n // 10
+        theirs = timed(peers.scipy_bootstrap, family, y, few)[0] / few
+        yield Row(f"{size:,} values", timed(al.bootstrap, fit, n, rng=0)[0] / n, theirs)
 
 
-def density_samples(rng, families):
-    """Each with what is fixed: a family of positive values has its loc held at zero."""
-    for family in families:
-        for n in (100, 10_000):
-            shapes = rng.uniform(0.8, 3, family.numargs) / (10 if family is stats.genextreme else 1)
-            y = family.rvs(*shapes, scale=10 ** rng.uniform(-1, 2), size=n, random_state=rng)
-            yield f"{family.name}, {n:,} values", family, y, {"loc": 0} if family.a == 0 else {}
+def gamma_bootstrap(rng):
+    return density_bootstrap(rng, stats.gamma)
 
 
-def density_fit(rng):
-    for name, family, y, fixed in density_samples(rng, NO_CLOSED_FORM):
-        ours, fit = timed(al.fit, al.Distribution(family, **fixed), y)
-        theirs, peer = timed(peers.scipy_fit, family, y, fixed)
-        yield Row(name, ours, theirs, fit.log_likelihood - family.logpdf(y, *peer).sum())
+def weibull_bootstrap(rng):
+    return density_bootstrap(rng, stats.weibull_min)
 
 
-def density_bootstrap(rng, families=NO_CLOSED_FORM):
-    for name, family, y, fixed in density_samples(rng, families):
-        fit, n = al.fit(al.Distribution(family, **fixed), y), 1000 if len(y) < 1000 else 100
-        few = n if families is CLOSED_FORM else n // 10
-        theirs = timed(peers.scipy_bootstrap, family, y, fixed, few)[0] / few
-        yield Row(name, timed(al.bootstrap, fit, n, rng=0)[0] / n, theirs)
-
-
-def closed_form_bootstrap(rng):
-    return density_bootstrap(rng, CLOSED_FORM)
+def binomial_curve(rng):
+    model = al.Regression(lambda x, a, b: expit(a + b * x), noise=al.Binomial())
+    for n in 25, 3_000, 100_000:
+        x, trials = rng.uniform(0, 10, n), rng.integers(5, 100, n)
+        y = rng.binomial(trials, expit(rng.uniform(0.5, 2) * (x - rng.uniform(3, 7))))
+        ours, fit = timed(al.fit, model, y, x, trials=trials)
+        theirs, peer = timed(peers.statsmodels_logistic, y, trials, x)
+        yield Row(f"{n:,} rows", ours, theirs, fit.log_likelihood - peer.llf)
 
 
 def two_normals(rng):
@@ -114,15 +94,7 @@ def censored_waits(rng):
 def censored_weibull(rng):
     for name, y, censored in censored_waits(rng):
         ours, fit = timed(al.fit, WEIBULL, y, censored=censored)
-        both = {"SciPy": peers.scipy_censored_weibull, "lifelines": peers.lifelines_weibull}
-        theirs, (shape, scale), faster = min((*timed(work, y, censored), peer) for peer, work in both.items())
+        theirs, (shape, scale) = timed(peers.scipy_censored_weibull, y, censored)
         found = stats.weibull_min(shape, scale=scale)
         height = found.logpdf(y[~censored]).sum() + found.logsf(y[censored]).sum()
-        yield Row(name, ours, theirs, fit.log_likelihood - height, f"the faster is {faster}")
-
-
-def censored_weibull_beside_r(rng):
-    for name, y, censored in censored_waits(rng):
-        theirs, height = outside.survreg(y, censored)
-        ours, fit = timed(al.fit, WEIBULL, y, censored=censored)
         yield Row(name, ours, theirs, fit.log_likelihood - height)

@@ -1,7 +1,6 @@
 """The other tools' ways of doing each job, written as their own documentation suggests."""
 
 import bebi103.bootstrap
-import lifelines
 import lmfit
 import numpy as np
 import pandas as pd
@@ -70,22 +69,14 @@ def evolved_curve(curve):
     ).fun
 
 
-def lmfit_curve(curve):
-    model = lmfit.Model(curve.mean)
-    return model.fit(curve.y, x=curve.x, **dict(zip(model.param_names, curve.truth, strict=True)))
+def scipy_bootstrap(family, y, n):
+    samples = family(*family.fit(y, floc=0)).rvs((n, len(y)), random_state=np.random.default_rng(0))
+    return [family.fit(sample, floc=0) for sample in samples]
 
 
-def lmfit_intervals(result):
-    return lmfit.conf_interval(result, result, sigmas=[0.95])
-
-
-def scipy_fit(family, y, fixed):
-    return family.fit(y, **{f"f{name}": value for name, value in fixed.items()})
-
-
-def scipy_bootstrap(family, y, fixed, n):
-    rng, fitted = np.random.default_rng(0), family(*scipy_fit(family, y, fixed))
-    return [scipy_fit(family, sample, fixed) for sample in fitted.rvs((n, len(y)), random_state=rng)]
+def statsmodels_logistic(y, trials, x):
+    outcomes = np.column_stack([y, trials - y])
+    return sm.GLM(outcomes, sm.add_constant(x), family=sm.families.Binomial()).fit()
 
 
 def sklearn_two_normals(y):
@@ -97,9 +88,3 @@ def scipy_censored_weibull(y, censored):
     """The shape and the scale."""
     shape, _, scale = scipy.stats.weibull_min.fit(scipy.stats.CensoredData.right_censored(y, censored), floc=0)
     return shape, scale
-
-
-def lifelines_weibull(y, censored):
-    """The shape and the scale."""
-    fitted = lifelines.WeibullFitter().fit(y, ~censored)
-    return fitted.rho_, fitted.lambda_
