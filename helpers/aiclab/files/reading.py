@@ -156,7 +156,7 @@ class Table:
         is_text_file = self.source.unit == "line"
         for name, column in self.columns.items():
             is_shifted = is_text_file and self.titles[name] is None  # by a separator too many
-            if is_shifted or not (has_remarks or name in self.names):
+            if is_shifted or not (has_remarks or self.titles[name] or name in self.names):
                 column.refuse(
                     filter(None, column.cells),
                     "has no name above it. Name the column that lacks a name, which may be the "

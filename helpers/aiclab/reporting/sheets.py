@@ -51,8 +51,9 @@ def readings(
             parts.append(_complete(rows, {"y": title} | named, notes))
         if len(block) > 1:
             notes.append(f"All {len(block)} columns under {title} were used.")
+    known = {*table.names, *frame}
     for name, column in table.columns.items():
-        if name not in [*table.names, *frame] and not column.blank.all():
+        if name not in known and not column.blank.all():
             where = places(column.lines[~column.blank])
             notes.append(f"The cells with no name above them at {where} were not used.")
 
