@@ -39,7 +39,7 @@ function (view) {
     if (widest) legend.ncols = Math.max(1, Math.min(columns, legend.items.length));
   }
 
-  function fit() {
+  async function fit() {
     const {width, height} = view.frame.bbox;
     if (!width) return; // not on the page yet
     for (const [parts, room] of [[plot.below, width], [plot.left, height]]) {
@@ -53,6 +53,7 @@ function (view) {
     for (const legend of plot.below.filter((part) => part.type == "Legend")) {
       fitLegend(legend, width - 2 * legend.margin);
     }
+    await new Promise(requestAnimationFrame); // by then Bokeh has the new texts, and can make room
     view.canvas.primary.ctx.reset?.(); // a repaint would leave a sliver of any label that was cut
     view.invalidate_layout();
     view.request_repaint();
