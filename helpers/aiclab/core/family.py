@@ -35,6 +35,8 @@ class Family(ABC):
         What it takes besides y, among "x", "group", "exposure", "trials" and "error".
     trusted : bool
         Its probabilities are known to total one, so that need not be checked.
+    built_in : bool
+        It is one of our own smooth formulas with a guess, and needs none of the care that a user's does.
     """
 
     @property
@@ -53,6 +55,7 @@ class Family(ABC):
     derived: tuple[Parameter, ...] = ()
     uses: tuple[str, ...] = ()
     trusted: bool = False
+    built_in: bool = False
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the total is not one."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ import numpy as np
 from ..numerics import Array, quietly
 from ..numerics.climb import Peaks
 from . import recording, simulation, soundness
-from .model import Model, factors, leaves
+from .model import Model, factors, has_states, leaves
 from .notes import loose
 from .rows import Rows
 from .search import TOLERANCE, ascend, search
-from .starts import distinct, heights, trials
+from .starts import distinct, explore, trials
 
 
 def refusal(check: Callable[..., None], *arguments: Any) -> str:
@@ -27,17 +26,11 @@ def refusal(check: Callable[..., None], *arguments: Any) -> str:
     return ""
 
 
-def is_built_in(model: Model, rows: Rows) -> bool:
-    """Whether it is made of one of our own families, which total one and have a guess."""
-    leaf, _, own = leaves(model, model.ranges, rows)[-1]
-    return leaf.trusted and rows.x is None and leaf.guess(own.select([0]).at([0])) is not None
-
-
 @quietly()
 def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
     """Each set's highest sound peak; and for each set that has none, the reason, or else ""."""
     peaks, reasons = search(model, rows), np.full(len(rows), "", dtype=object)
-    is_plain = rows.complete and is_built_in(model, rows)  # then any peak is sound
+    is_plain = rows.complete and model.built_in  # then any peak is sound
     for i in np.flatnonzero(~(peaks.converged[:, 0] & is_plain)):
         one = rows.select([i]).present()
         if refusal(soundness.check_peak, model, peaks[i, 0], one):
@@ -51,8 +44,9 @@ def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
 def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
     """The highest peak that passes the checks, when the very highest does not.
 
-    An unsound peak lures most starts and wins any race. So this search adds starts that are sound
-    themselves, and lets every climb finish.
+    An unsound peak lures most starts and wins any race. So this search lets every climb finish, and
+    adds starts at which a formula is likely to be sound: all positive, with each parameter in turn
+    a fraction, as a weight must be.
     """
     best = peaks[0]
     if parts := factors(model, rows):
@@ -63,16 +57,14 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
             best.theta[part.places] = own.theta[0, 0]
         return Peaks(best.theta, recording.log_likelihood(model, best.theta[None], rows), True)
 
-    def is_sound(theta: Array) -> bool:
-        return not refusal(soundness.check_sound, model, theta[None], rows)
-
     if -np.inf < best.height < soundness.EXACT:
-        pool = trials(model, rows, 1000)
-        likeliest = pool[distinct(heights(model.surface(rows), pool[None]), 60)[0]]
-        starts = np.vstack([peaks.theta, *islice(filter(is_sound, likeliest), 12)])
-        ends = ascend(model, rows, starts[None], TOLERANCE, race=False)
-        for end in ends[0, distinct(ends.height, 20)[0]]:
-            if end.converged and is_sound(end.theta):
+        pool = trials(model, rows, 500)
+        is_weight = np.eye(pool.shape[1] + 1, pool.shape[1], dtype=bool)[:, None]
+        tame = np.where(is_weight, np.linspace(0.5, 1.499, 500)[:, None] % 1, abs(pool))
+        tame = explore(model.surface(rows), tame.clip(*model.ranges), keep=4)
+        ends = ascend(model, rows, np.vstack([pool[0], peaks.theta, *tame])[None], TOLERANCE, race=False)
+        for end in ends[0, distinct(ends.height, 30)[0]]:
+            if end.converged and not refusal(soundness.check_sound, model, end.theta[None], rows):
                 return end
     soundness.check_peak(model, best, rows)
     return best
@@ -131,10 +123,12 @@ class Maximum:
     def _near(self) -> Array | None:
         """The estimate, unless a built-in family has starts of its own, or it lies on a far plateau."""
         at = self.model, self.theta, self.rows
-        return None if is_built_in(self.model, self.rows) or "runs off" in str(loose(*at)) else self.theta
+        has_own = self.model.built_in and self.rows.x is None
+        return None if has_own or "runs off" in str(loose(*at)) else self.theta
 
-    def refit(self, rows: Rows, tolerance: float = 1e-3) -> Peaks:
-        """Each set's maximum, for data like the fitted ones. The tolerance suits resampling."""
+    def refit(self, rows: Rows, tolerance: float | None = None) -> Peaks:
+        """Each set's maximum, for data like the fitted ones. The default suits resampling."""
+        tolerance = tolerance or (0.02 if self.model.built_in and not has_states(self.model) else 1e-4)
         return search(self.model, rows, tolerance, self._near)[:, 0]
 
     def cost(self) -> float:
@@ -157,5 +151,5 @@ class Maximum:
 def cost(model: Model, rows: Rows) -> float:
     """Roughly how many array elements it takes to fit one set. It sizes a long run's blocks."""
     size, p = rows.y[0].size, len(model.names)
-    is_wide = any(parameter.state for parameter in model.parameters) or not model.trusted
+    is_wide = has_states(model) or not model.trusted
     return (min(size, 500 + size / 5) + 20) * 5 * p if is_wide else size + p**2

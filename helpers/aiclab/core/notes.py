@@ -16,7 +16,7 @@ from .soundness import PARTIAL, has_partial_totals
 def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     """Whatever a reader of each set's fit should be told."""
     found, each = model.notes(theta, rows), np.arange(len(theta))
-    is_firm = model.trusted and model.discrete and rows.complete and rows.x is None
+    is_firm = model.built_in and rows.complete and rows.x is None
     is_explained = sum(note.applies for note in found) + is_firm + 0 * each
     for i in each[is_explained == 0]:
         one = model, theta[[i]], rows.select([i])

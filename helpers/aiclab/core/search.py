@@ -58,9 +58,9 @@ def _one_by_one(model: Model, rows: Rows, tolerance: float, near: Array | None) 
 
 def _starts(model: Model, rows: Rows) -> Array:
     """The model's own, or else trials. If the rows are many, the best peaks on a few of them."""
-    size = FEW * 3 if rows.y.ndim == 3 else FEW
+    size = FEW if rows.y.ndim == 2 and rows.x is None else 4 * FEW  # one column says it in fewer
     is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
-    if is_long and is_pointwise(model, trials(model, rows, 5), rows.select([0])):
+    if is_long and (model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select([0]))):
         return np.array([_shortlist(model, thinned(rows.select([i]), size)) for i in range(len(rows))])
     starts = model.starts(rows)
     return by_trial(model, rows) if starts is None else starts

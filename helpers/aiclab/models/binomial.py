@@ -22,7 +22,7 @@ class Binomial(Model):
     """
 
     parameters = (Parameter("p", 0, 1),)
-    discrete = trusted = True
+    discrete = trusted = built_in = True
     uses = ("trials",)
     guess = closed_form = staticmethod(mean_rate)
 

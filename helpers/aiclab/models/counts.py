@@ -28,7 +28,7 @@ def mean_rate(rows: Rows) -> Array:
 class _Bursts(Model):
     """Counts with a mean mu and a burst size b. A subclass says how those follow from theta."""
 
-    discrete = trusted = True
+    discrete = trusted = built_in = True
     uses = ("exposure",)
 
     def _mu_and_b(self, *theta: Array) -> Any:

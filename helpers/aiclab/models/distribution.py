@@ -58,6 +58,7 @@ class Distribution(Model):
         self._is_scipys = type(family).__module__.startswith("scipy.") and family.name != "vonmises"
         self.trusted = self._is_scipys and not self.discrete
         self._formulas = FORMULAS.get(family.name) if self.trusted and [*fixed] == ["loc"] else None
+        self.built_in = bool(self._formulas)
 
     def _with_width(self, parameter: Parameter) -> Parameter:
         """`scale` is a width, unless it also sets where a shaped density lies."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # For each length of run: the share of the rows to either side of its centre, how many centres are
 # tried, and how many of those are kept. Long runs cut a state in two; short ones find a cluster.
 LONG_RUNS = [(0.3, 5, 5)]
-COUNT_RUNS = [*LONG_RUNS, (0.1, 9, 3), (0, 24, 4)]
+COUNT_RUNS = [*LONG_RUNS, (0.1, 9, 3), (0.006, 32, 4)]
 DENSITY_RUNS = [*LONG_RUNS, (0.12, 20, 3), (0.04, 50, 3), (0.012, 100, 3), (0, 30, 2)]
 
 
@@ -49,7 +49,7 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
 
 def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     """(sets, runs, points): the share of each point in each run. Centres are closer in the tails."""
-    order = np.argsort(y)
+    order, cells = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
     top = take(take(cells, order).cumsum(axis=1), np.argsort(order)) / cells.sum(axis=1, keepdims=True)
     bottom = top - cells / cells.sum(axis=1, keepdims=True)  # a point spans these ranks
     centres = np.sin(np.linspace(0, np.pi / 2, count))[:, None] ** 2

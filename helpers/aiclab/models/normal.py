@@ -32,7 +32,7 @@ class Normal(Model):
     """
 
     parameters = (Parameter("mu"), SIGMA)
-    trusted = True
+    trusted = built_in = True
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         mu, sigma = unpack(theta)

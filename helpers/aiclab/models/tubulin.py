@@ -24,6 +24,8 @@ class TubulinConservation(Regression):
     model, made quicker by a guess and by derivatives.
     """
 
+    built_in = True
+
     def __init__(self, noise: str = "constant") -> None:
         super().__init__(conservation, bounds={"gamma": (0, 1), "phi": (0, None)}, noise=noise)
 

@@ -15,7 +15,7 @@ class Wrapper(Model):
     model: Model
 
     def __post_init__(self) -> None:
-        for name in "discrete", "uses", "trusted":
+        for name in "discrete", "uses", "trusted", "built_in":
             object.__setattr__(self, name, getattr(check_model(self.model), name))
 
     def each(self, method: str, theta: Array, rows: Rows, *more: Any) -> list[Any]:
