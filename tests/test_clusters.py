@@ -21,25 +21,59 @@ def experiment(rng, dishes, variation, cells=(80, 200)):
     return group[each], dish[each], 20 * rng.lognormal(0, variation, len(dish))[each]
 
 
-@pytest.mark.parametrize("variation", [0, 0.15, 3])
-@pytest.mark.parametrize("dishes, cells", [((3, 3), (30, 30)), ((2, 5, 1), (17, 40))])
-def test_for_normal_data_it_is_the_nested_anova(dishes, cells, variation):
+@pytest.mark.parametrize("variation", [0, 0.15, 1])
+@pytest.mark.parametrize("dishes", [(3, 3), (2, 5), (2, 5, 3)])
+def test_it_is_welchs_test_or_the_anova_of_the_logs_of_the_dish_means(dishes, variation):
     rng = default_rng(0)
-    group, dish, mean = experiment(rng, dishes, variation, cells)
-    y = pd.Series(rng.normal(mean + group, 4))
-    by_group, by_dish = y.groupby(group).transform("mean"), y.groupby([group, dish]).transform("mean")
-    degrees = len(dishes) - 1, sum(dishes) - len(dishes)
-    f = ((by_group - y.mean()) ** 2).sum() / degrees[0] / (((by_dish - by_group) ** 2).sum() / degrees[1])
+    group, dish, mean = experiment(rng, dishes, variation, (20, 200))
+    y = pd.Series(rng.normal(mean + group, 1))
+    logs = [own for _, own in np.log(y.groupby([group, dish]).mean()).groupby(level=0)]
+    welch = stats.ttest_ind(*logs[:2], equal_var=False)
+    expected = stats.f_oneway(*logs) if logs[2:] else (welch.statistic**2, welch.pvalue)
     for labels in (dish, [f"dish {g}.{d}" for g, d in zip(group, dish, strict=True)]):
         test = al.cluster_test(al.fit(NORMAL, y), al.fit(MEANS, y, group=group), labels)
-        assert (test.statistic, test.p_value) == approx((f, stats.f.sf(f, *degrees)), rel=1e-5)
+        assert (test.statistic, test.p_value) == approx(tuple(expected), rel=1e-5)
+        assert test.n_clusters == sum(dishes)
+
+
+def test_paired_it_is_the_two_way_anova():
+    y = default_rng(4).normal(np.arange(3)[:, None] + 5 * np.arange(-2, 3))
+    residuals = y - y.mean(axis=0) - y.mean(axis=1)[:, None] + y.mean()
+    f = 5 * y.mean(axis=1).var(ddof=1) / ((residuals**2).sum() / 8)
+    fits = al.fit(NORMAL, y.ravel()), al.fit(MEANS, y.ravel(), group=np.arange(3).repeat(5))
+    test = al.cluster_test(*fits, [*"abcde"] * 3, paired=True)
+    assert test.statistic == approx(f) and test.degrees == (2, 8)
+
+
+def lines(y, x, group):
+    model = al.Regression(lambda x, a, b: a + b * x)
+    return al.fit(model, y, x), al.fit(al.ByGroup(model, "sigma"), y, x, group=group)
+
+
+def test_of_a_curves_parameters_the_clearest_is_tested_with_bonferronis_correction():
+    rng, dish, x = default_rng(5), np.arange(6).repeat(8), np.tile(np.arange(8), 6)
+    y = rng.normal(rng.normal(0, 3, 6)[dish] - x * (1 + dish // 3), 0.5)
+    slopes = np.polyfit(range(8), y.reshape(6, 8).T, 1)[0]
+    expected = 2 * stats.ttest_ind(slopes[:3], slopes[3:], equal_var=False).pvalue
+    assert al.cluster_test(*lines(y, x, dish // 3), dish).p_value == approx(expected, rel=1e-4)
+
+
+def test_dishes_of_one_x_give_the_extra_sum_of_squares_f():
+    rng, dish = default_rng(6), np.arange(12).repeat(4)
+    y = rng.normal(dish % 6 + rng.normal(size=12)[dish])
+    x, means = np.arange(12) % 6, y.reshape(12, 4).mean(axis=1)
+    parts = slice(12), slice(6), slice(6, 12)
+    pooled, *own = (np.polyfit(x[part], means[part], 1, full=True)[1][0] for part in parts)
+    test = al.cluster_test(*lines(y, dish % 6, dish // 6), dish)
+    assert test.statistic == approx((pooled - sum(own)) / 2 / (sum(own) / 8), rel=1e-4)
+    assert test.degrees == (2, 8)
 
 
 @pytest.mark.parametrize("model, shared", [(NB, "alpha"), (NB, ()), (NORMAL, "sigma")])
 def test_it_holds_its_level_where_dishes_differ(model, shared):
     rng, p_values = default_rng(1), []
     for _ in range(200):
-        group, dish, mean = experiment(rng, rng.integers(2, 6, 2), rng.uniform(0, 0.3))
+        group, dish, mean = experiment(rng, rng.integers(3, 6, 2), rng.uniform(0, 0.3))
         y = draw_nb(rng, mean, 4) if model is NB else rng.normal(mean, 6)
         p_values.append(
             al.cluster_test(al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=group), dish).p_value

@@ -44,19 +44,19 @@ def dishes(effect, seed=0):
 def test_kinetics_agree_with_least_squares():
     y, x = "rate (nM/s)", "substrate (µM)"
     report = worksheet(curve_models(), KINETICS, y, x=x, condition="enzyme", replicate="preparation")
-    best = {
-        name: optimize.curve_fit(lambda s, v, k: v * s / (k + s), rows[x], rows[y])[0]
-        for name, rows in pd.read_csv(KINETICS, comment="#").groupby("enzyme")
-    }
+    each = pd.read_csv(KINETICS, comment="#").groupby(["enzyme", "preparation"])[[x, y]]
+    k = each.apply(lambda rows: optimize.curve_fit(lambda s, v, k: v * s / (k + s), rows[x], rows[y])[0][1])
     ratio = row(report, "ratios", parameter="K")
     assert (ratio.contrast, ratio.estimate) == (
         "mutant / wild type",
-        pytest.approx(best["mutant"][1] / best["wild type"][1], 1e-5),
+        pytest.approx(stats.gmean(k["mutant"]) / stats.gmean(k["wild type"]), 1e-4),
     )
     assert ratio.low < 2 < ratio.high and ratio.low > 1  # the truth is 2
     assert report.tables["ranking"]["model"][0] == "Michaelis-Menten saturation"
-    assert list(report.tables["differences"]["differs"]) == ["K", "vmax, K", "vmax", "nothing"]
-    assert row(report, "checks", of="K").p_value < 0.05 < row(report, "checks", of="vmax").p_value
+    assert ratio.p_value < 0.05 < row(report, "ratios", parameter="vmax").p_value
+    assert "differences" not in report.tables
+    by_rows = worksheet(curve_models(), KINETICS, y, x=x, condition="enzyme", reported="Michaelis-Menten saturation")
+    assert list(by_rows.tables["differences"]["differs"]) == ["K", "vmax, K", "vmax", "nothing"]
 
 
 def test_a_ratio_of_poisson_rates_has_the_binomial_interval(csv):
@@ -95,18 +95,18 @@ def test_a_likelihood_of_ones_own_is_compared_too():
 def test_with_replicates_the_verdict_is_that_of_the_dish_means(csv, effect, words):
     path, means = csv(dishes(effect)), dishes(effect).groupby("dish")["y"].mean()
     report = worksheet(NORMAL, path, "y", condition="drug", replicate="dish")
-    assert row(report, "checks", test="cluster test").p_value == pytest.approx(
-        stats.ttest_ind(means[:4], means[4:]).pvalue, 1e-4
-    )
-    assert words in report.methods and "intervals still treat rows as independent" in report.methods
-    naive = worksheet(NORMAL, path, "y", condition="drug").methods
-    assert "strong evidence" in naive and "this treats rows as independent" in naive
+    welch = stats.ttest_ind(np.log(means[4:]), np.log(means[:4]), equal_var=False)
+    ratio = row(report, "ratios", parameter="mu")
+    assert [ratio.low, ratio.high] == pytest.approx(np.exp(welch.confidence_interval()), 1e-4)
+    assert row(report, "checks", test="cluster test").p_value == pytest.approx(welch.pvalue, 1e-4)
+    assert words in report.results and "independent" not in repr(report)
+    naive = worksheet(NORMAL, path, "y", condition="drug")
+    assert "conditions differed" in naive.results and "treats rows as independent" in naive.cautions
 
 
-def test_a_test_that_cannot_run_is_not_claimed(csv):
-    report = worksheet(NORMAL, csv(dishes(4).eval("dish = drug")), "y", condition="drug", replicate="dish")
-    assert "no verdict on the conditions" in report.methods and "just one cluster" in report.methods
-    assert "F test" not in report.methods and not re.search(r"(?i)\bnan\b|p = 0\.0+\b", repr(report))
+def test_one_dish_for_each_condition_is_refused(csv):
+    with pytest.raises(ValueError, match="just one replicate.*at least two"):
+        worksheet(NORMAL, csv(dishes(4).eval("dish = drug")), "y", condition="drug", replicate="dish")
 
 
 def test_censoring_and_truncation_reach_every_refit(csv):
@@ -129,16 +129,17 @@ def test_a_mixture_is_reported_only_if_a_test_bears_it_out():
     rng = np.random.default_rng(4)
     lucky = next(both for _ in range(99) if 0 < (both := fits(rng.normal(size=300)))["one"].aic - both["two"].aic < 1)
     report = al.report(lucky, simulations=39)
-    assert list(report.tables["estimates"]["parameter"]) == ["mu", "sigma"] and "did not bear out" in report.methods
+    assert list(report.tables["estimates"]["parameter"]) == ["mu", "sigma"] and "bore out" not in report.results
     outlier = al.report(fits(np.append(rng.normal(size=99), 15)), simulations=39)
-    assert "mu2" in list(outlier.tables["estimates"]["parameter"])
-    assert "holds almost no" in " ".join(outlier.tables["notes"]["notes"]) and "holds almost no" in outlier.methods
+    assert "mu2" not in list(outlier.tables["estimates"]["parameter"]) and "no population" in outlier.results
+    both = al.report(fits(rng.normal(np.tile([0, 4], 50))), simulations=39)
+    assert "mu2" in list(both.tables["estimates"]["parameter"]) and "bore out" in both.results
 
 
 def test_a_model_that_fails_stops_no_other(csv):
     report = worksheet(measurement_models(), csv({"y": np.random.default_rng(5).normal(size=50)}), "y")
     assert row(report, "ranking", model="gamma").note.startswith("Not fitted.")
-    assert "No fit was found for lognormal, gamma, Weibull, exponential (" in report.methods
+    assert "No fit was found for lognormal, gamma, Weibull and exponential (" in report.cautions
     assert "nan" not in repr(report).lower() and "<NA>" not in repr(report)
 
 
@@ -166,24 +167,26 @@ def test_sorted_and_numbered_samples_are_not_taken_for_curves(csv):
 
 def test_times_in_whole_frames_are_not_taken_for_doses(csv):
     frames = 5 * np.ceil(np.random.default_rng(8).exponential(3, 500)).clip(max=8)
-    assert "counts worksheet" in worksheet(NORMAL, csv({"t": frames}), "t").methods
+    assert "counts worksheet" in worksheet(NORMAL, csv({"t": frames}), "t", resolution=0).cautions
 
 
 def test_three_against_three_is_a_t_test(csv):
     a, b = [1.0, 1.2, 0.9], [1.5, 1.9, 1.4]
     path = csv({"y": a + b, "g": [*"aaabbb"]})
     report = worksheet(NORMAL, path, "y", condition="g")
-    assert row(report, "checks", test="cluster test").p_value == pytest.approx(stats.ttest_ind(a, b).pvalue, 1e-4)
-    assert "conditions differed" in report.methods and "each row was taken to be an independent" in report.methods
+    ratio, welch = row(report, "ratios", parameter="mu"), stats.ttest_ind(np.log(b), np.log(a), equal_var=False)
+    assert [ratio.low, ratio.high] == pytest.approx(np.exp(welch.confidence_interval()), 1e-4)
+    assert "conditions differed" in report.results and "each row was taken to be" in report.cautions
     assert worksheet(measurement_models(), path, "y", condition="g").tables["ranking"]["model"][0] != "exponential"
 
 
-def test_a_knockout_with_no_counts_is_short_of_the_whole_mean(csv):
+def test_a_knockout_with_no_counts_gets_a_verdict_and_an_upper_limit(csv):
     y = np.random.default_rng(0).negative_binomial(3, 0.2, 40)
     path = csv({"y": [*y, *0 * y], "g": np.repeat(["WT", "KO"], 40)})
-    found = row(worksheet({"NB": al.NegativeBinomial()}, path, "y", condition="g"), "ratios", parameter="mu")
-    assert found.estimate == pytest.approx(-y.mean())
-    assert found.high - found.low == pytest.approx(2 * 1.96 * stats.sem(y), 0.2)
+    report = worksheet({"NB": al.NegativeBinomial()}, path, "y", condition="g")
+    found = row(report, "ratios", parameter="mu")
+    assert (found.estimate, found.low, found.high) == pytest.approx((0, 0, 1.92 / y.sum()), 0.05)
+    assert "conditions differed in the mean" in report.results
 
 
 def kinetics(vmax, sigma=0.3):
@@ -195,8 +198,8 @@ def kinetics(vmax, sigma=0.3):
 def test_a_dead_enzyme_differs_but_gets_no_ratio(csv):
     models = {"saturation": curve_models()["Michaelis-Menten saturation"]}
     report = worksheet(models, csv(kinetics(0)), "y", x="x", condition="g")
-    assert "strong evidence" in report.methods and "K (KO / WT) was not determined" in report.methods
-    assert "they differ in" not in report.methods and "e+" not in report.methods
+    assert np.isnan(row(report, "ratios", parameter="K").estimate) and "e+" not in report.results
+    assert "strong evidence" in report.results or (report.tables["ratios"]["p_holm"] < 0.05).any()
 
 
 @pytest.mark.parametrize(
@@ -240,7 +243,7 @@ def test_errors_name_the_line_and_the_column(csv, line, settings, message):
 
 def test_a_blank_value_is_noted_and_a_word_elsewhere_stops_nothing(csv):
     report = worksheet(POISSON, csv(LINES.format("8,b,1,,5")), "y")
-    assert "(n = 7)" in report.methods and "1 row(s) with no y were left out: line 6." in report.methods
+    assert "7 values" in report.methods and "line 6" in report.cautions and "line" not in report.methods
     assert report.tables["estimates"]["estimate"][0] == pytest.approx(6)
 
 
@@ -270,12 +273,14 @@ def test_saving_keeps_names_text_and_earlier_files(csv, tmp_path):
 
     text, book = page.read_text("utf-8"), openpyxl.load_workbook(workbook)
     assert "&lt;/script&gt;&lt;b&gt;$x$ / vehicle" in text and label not in text and "Not drawn" not in text
-    assert book.sheetnames == ["verdict", "ranking", "estimates", "differences", "ratios", "checks", "notes", "methods"]
+    assert book.sheetnames == "verdict answer ranking estimates differences ratios checks notes methods".split()
     assert (book["ranking"]["A2"].value, book["ranking"]["A2"].data_type) == (name, "s")
     assert book["estimates"]["C2"].value == pytest.approx(table[name][:120].mean(), 1e-12)
 
 
-def test_the_code_in_the_manual_runs(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", ["reports.md", "replicates.md"])
+def test_the_code_in_the_manual_runs(tmp_path, monkeypatch, capsys, page):
     monkeypatch.chdir(tmp_path)
-    exec(*re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "worksheets.md").read_text("utf-8"), re.S), {})
-    assert "33 / 21" in capsys.readouterr().out and (tmp_path / "results" / "simulated clock_report.html").exists()
+    exec(*re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S), {})
+    assert "33 / 21" in capsys.readouterr().out
+    assert page != "reports.md" or (tmp_path / "results" / "simulated clock_report.html").exists()

@@ -25,6 +25,7 @@ T = TypeVar("T")
 FIT, MIXTURE, CLUSTER = "goodness of fit", "likelihood ratio", "cluster test"
 CRITERIA = {"aic": "AIC", "aicc": "AICc"}
 CLOSE = 10  # a curve that is further behind than this has next to no support
+_STRAY = 5  # fewer values than this are outliers, and not a population
 _COSTLY = 20_000  # past this many rows × parameters², 199 refits take over a second
 
 
@@ -115,7 +116,8 @@ def analyse(
     simpler = [one for one in singles if one.judged.n_params < chosen.judged.n_params]
     if is_mixture(chosen.fit) and simpler and reported is None:  # the AIC is too kind to mixtures
         test = partial(likelihood_ratio_test, simpler[0].judged, chosen.judged, simulations, rng)
-        checks.append(_check(MIXTURE, f"{chosen.name} against {simpler[0].name}", test))
+        subject = f"{chosen.name} against {simpler[0].name}"
+        checks.append(_check(MIXTURE, subject, partial(_if_populous, chosen.judged, test)))
         chosen = chosen if checks[0]["p_value"] <= LEVEL else simpler[0]
     checks.append(
         _check(FIT, chosen.name, partial(goodness_of_fit, chosen.judged, simulations, rng))
@@ -171,21 +173,31 @@ def _gathered(
 
 
 def _fair_rivals(mixture: Fit, fits: Mapping[Any, Fit]) -> dict[str, Callable[[], Fit]]:
-    """Single populations whose skew, offset or long tails a mixture would take for two."""
+    """Single populations whose skew, offset or long tails a mixture would take for two.
+
+    Neither density has a limit to run off to on Normal data, as a shifted lognormal has.
+    """
     from scipy import stats
 
     rivals: dict[str, Model] = {"Negative Binomial": NegativeBinomial()}
     if not mixture.model.discrete:
-        rivals = {
-            "shifted lognormal": Distribution(stats.lognorm),
-            "Student's t": Distribution(stats.t),
-        }
+        skewed, tailed = Distribution(stats.genextreme), Distribution(stats.t, df=3)
+        rivals = {"skewed (extreme-value)": skewed, "long-tailed (Student's t)": tailed}
     tried = [repr(grouped(fit).model) for fit in fits.values()]
     return {
         name: partial(refit, mixture, ByGroup(model) if mixture.data.groups else model)
         for name, model in rivals.items()
         if name not in fits and repr(model) not in tried
     }
+
+
+def _if_populous(mixture: Fit, test: Callable[[], Significance]) -> Significance:
+    """The test's result, unless in every group a state holds only a few stray values."""
+    rows = mixture.data.rows
+    held = mixture.memberships.to_numpy() * rows.weights.T
+    if max(held[points].sum(axis=0).min() for points in rows.members()) < _STRAY:
+        raise ValueError(f"One state holds under {_STRAY} values, which are no population.")
+    return test()
 
 
 def _answering(order: list[Answer], criterion: str) -> list[Answer]:
@@ -227,7 +239,7 @@ def _check(
     try:
         found = run()
     except ValueError as error:
-        return {"test": test, "of": subject, "p_value": np.nan, "note": f"Not run. {error}"}
+        return {"test": test, "of": subject, "p_value": np.nan, "note": str(error)}
     note = ""
     if isinstance(found, ClusterTest):
         note = f"F({found.degrees[0]:.4g}, {found.degrees[1]:.4g}) = {figures(found.statistic)}"

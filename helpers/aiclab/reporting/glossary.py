@@ -48,16 +48,16 @@ _ENTRIES = {
         "m (scale) is the median, and s the standard deviation of the natural logs",
         {"scale": "median", "s": "spread of the logs"},
     ),
-    "Distribution(lognorm)": Entry(
-        "ln(y − loc) ~ Normal(ln scale, s)",
-        "loc is an offset such as a background, scale the median above it, and s the standard "
-        "deviation of the natural logs of what is above it",
-        {"loc": "offset", "scale": "median above the offset", "s": "spread of the logs"},
+    "Distribution(genextreme)": Entry(
+        "P(Y ≤ y) = exp(−(1 − c (y − loc) / scale)^(1/c))",
+        "37% of values lie below the location (loc), the scale is the width, and the lower the "
+        "shape c, the longer is the tail to the right",
+        {"loc": "location", "c": "shape"},
     ),
-    "Distribution(t)": Entry(
-        "(y − loc) / scale ~ t(df)",
-        "loc is the median, scale the width, and df the degrees of freedom, fewer for longer tails",
-        {"loc": "median", "scale": "width"},
+    "Distribution(t, df=3)": Entry(
+        "(y − loc) / scale ~ Student's t with 3 degrees of freedom",
+        "the location (loc) is the mean and the median, and the scale is the width",
+        {"loc": "mean"},
     ),
     "Distribution(gamma, loc=0)": Entry(
         "f(y) = y^(a − 1) exp(−y / scale) / (Γ(a) scale^a)",

@@ -128,8 +128,10 @@ def _of_models(found: Analysis) -> list[str]:
             f"(Δ{CRITERIA[found.criterion]} = {figures(gap)})"
             f"{', which did about as well' if gap < 2 else ''}."
         ]
-    for test, subject, p, _ in found.tables["checks"].dropna(subset="p_value").to_numpy():
-        if test == MIXTURE:
+    for test, subject, p, note in found.tables["checks"].to_numpy():
+        if np.isnan(p):
+            text.append(f"The check of {subject} ({test}) had no result. {note}".strip())
+        elif test == MIXTURE:
             outcome = "bore out the mixture" if p <= LEVEL else "did not bear out the mixture"
             text.append(f"A likelihood-ratio test of {subject} {outcome} ({p_value(p)}).")
         elif test == FIT:
