@@ -115,8 +115,7 @@ class Maximum:
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
         self.check_distribution(sampler=True)
-        rows = simulation.simulate(self.model, self.theta, self.rows, sets, rng)
-        return rows.merged(self.model.discrete)
+        return simulation.simulate_merged(self.model, self.theta, self.rows, sets, rng)
 
     @cached_property
     @quietly()
@@ -133,7 +132,7 @@ class Maximum:
 
     def cost(self) -> float:
         """Roughly how many array elements it takes to simulate and refit one set."""
-        return cost(self.model, self.rows) + self.rows.n[0] / 10
+        return cost(self.model, self.rows) + min(self.rows.n[0], 1e6) / 10
 
     def degrees(self, where: tuple[Any, ...] = ()) -> tuple[float, float] | None:
         """With Normal noise: the rows n that measure a sigma, and the q other parameters they pay for.

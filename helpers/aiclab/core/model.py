@@ -12,6 +12,8 @@ from .family import Family, differences
 from .recording import log_likelihood, log_recorded
 from .rows import Rows
 
+RUN = 8000  # long rows are taken this many at a time, to fit the processor's cache
+
 
 class Part(NamedTuple):
     """A model inside another: a column's, a group's or a state's."""
@@ -101,8 +103,12 @@ class Model(Family):
             return log_likelihood(self, theta, rows.select(sets))
 
         def slopes(theta: Array, sets: Array) -> Slopes:
-            return self.slopes(theta, rows.select(sets))
+            each = [self.slopes(theta, run.select(sets)) for run in runs]
+            return tuple(map(sum, zip(*each, strict=True)))
 
+        runs = [rows]
+        if self.built_in and rows.points > 2 * RUN:
+            runs = [rows.at(slice(i, i + RUN)) for i in range(0, rows.points, RUN)]
         size = rows.points * (1 + len(self.names) // 50)
         return Surface(in_pieces(height, size), in_pieces(slopes, 2 * size), *self.bounds(rows))
 

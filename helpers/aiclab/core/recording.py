@@ -28,10 +28,13 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
         log_p = family.log_prob(theta, rows)
     if rows.censored is not None:
         low, high = rows.truncated or (-np.inf, np.inf)
-        for side, ends in (1, (rows.y, high)), (-1, (low, rows.y)):
+        for side in 1, -1:
             is_cut = rows.censored == side
+            at = is_cut.any(axis=0) | (rows.x is not None)  # a curve may need all its rows
             if is_cut.any():
-                log_p = np.where(is_cut, log_between(family, theta, rows, *ends), log_p)
+                some = rows.at(at)
+                tail = log_between(family, theta, some, *((some.y, high) if side > 0 else (low, some.y)))
+                log_p[:, at] = np.where(is_cut[:, at], tail, log_p[:, at])
     return log_p
 
 

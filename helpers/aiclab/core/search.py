@@ -26,13 +26,13 @@ def search(model: Model, rows: Rows, tolerance: float = TOLERANCE, near: Array |
     """
     if factors(model, rows):
         return _one_by_one(model, rows, tolerance, near)
+    rows = model.condensed(rows)
     theta = model.closed_form(rows) if rows.complete else None
     if theta is not None:
         height = np.fmax(log_likelihood(model, theta, rows), -np.inf)
         peaks = Peaks(theta, height, np.isfinite(height))
         return mark_spikes(model, rows, peaks, np.arange(len(rows)))[:, None]
 
-    rows = model.condensed(rows)
     starts = _starts(model, rows) if near is None else near[None].repeat(len(rows), axis=0)
     peaks = ascend(model, rows, starts, tolerance)
     for i in np.flatnonzero(~peaks.converged[:, 0]):

@@ -38,6 +38,18 @@ def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
     return value(high)
 
 
+@np.errstate(all="ignore")
+def simulate_merged(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Rows:
+    """Data sets like `rows`, in as few points as will do."""
+    counts = np.arange(min(8 * rows.y.max() + 60, 2 * rows.n[0], 1e6))[None]
+    if rows.can_merge(model.discrete) and rows.complete and rows.group is None:
+        p = np.exp(model.log_prob(theta, rows.with_y(counts))[0])
+        if abs(1 - p.sum()) < 1e-4 / rows.n[0] + 1e-11:  # then draw how many cells have each count
+            cells = rng.multinomial(int(rows.n[0]), p / p.sum(), sets)
+            return rows.with_y(counts).reweighted(cells).merged(True)
+    return simulate(model, theta, rows, sets, rng).merged(model.discrete)
+
+
 def simulate(
     model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
 ) -> Rows:

@@ -12,7 +12,9 @@ from ..core.rows import Rows
 from ..numerics import Array, nbinom
 from ..numerics.condense import condense
 from ..numerics.differences import Derivatives
+from .dispersion import one_dispersion
 
+FEW = 100  # with fewer cells than this, the likelihood may well have two peaks
 _LIMIT = "the Poisson limit: no spread beyond counting noise"
 _ZEROS = "which gives only zeros"
 _MU = Parameter("mu", low=0, at_low=f"{_ZEROS}, so any shape of its own is undetermined")
@@ -64,11 +66,15 @@ class _Bursts(Model):
         return Derivatives(value, chain @ scores, lambda cells: chain @ hessian(cells) @ chain.mT)
 
     def condensed(self, rows: Rows) -> Rows:
-        is_long = rows.points > 100 + 2 * rows.y.max() and rows.y.size > 2000
-        if rows.exposure is None or not (rows.complete and is_long):
+        if rows.exposure is None or not rows.complete:
             return rows
-        y, exposure, weights = condense(rows.y, rows.weights, rows.exposure[0])
-        return Rows(y[None], weights[:1], exposure=exposure[None]).reweighted(weights)
+        members = rows.members()
+        if rows.points < len(members) * (100 + 2 * rows.y.max()) or rows.y.size < 20_000:
+            return rows
+        each = [condense(rows.y[:, at], rows.weights[:, at], rows.exposure[0, at]) for at in members]
+        y, exposure, weights = map(np.hstack, zip(*each, strict=True))
+        group = None if rows.group is None else np.repeat(range(len(each)), [len(one[0]) for one in each])
+        return Rows(y[None], weights[:1], exposure=exposure[None], group=group).reweighted(weights)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         return theta * (theta[:, :1] != 0)  # with a mean of zero, b means nothing
@@ -104,23 +110,30 @@ class NegativeBinomial(_Bursts):
     parameters = (_MU, Parameter("b", low=0, at_low=_LIMIT))
     derived = (Parameter("alpha", low=0, formula=_frequency, inputs=(0, 1)),)
 
-    def _theta(self, mu: Array, b: Array) -> Array:
-        return np.hstack([mu, b])
+    def _theta(self, mu: Array, phi: Array) -> Array:
+        """From the mean and phi = 1/alpha."""
+        return np.hstack([mu, mu * phi])
 
     def guess(self, rows: Rows) -> Array:
         """From the mean and the variance."""
         mu = mean_rate(rows)
-        excess = rows.total((rows.y - mu * rows.scale) ** 2 - rows.y)
-        ratio = excess / rows.total(mu * rows.scale**2 + 0 * rows.y)
-        return self._theta(mu, np.fmax(ratio, 0)[:, None])
+        m = mu * rows.scale + 0 * rows.y
+        phi = rows.total((rows.y - m) ** 2 - rows.y) / rows.total(m * m)
+        return self._theta(mu, np.fmax(phi, 0)[:, None])
 
     def starts(self, rows: Rows) -> Array:
         """With exposures, a small sample can have two peaks: one at b = 0, and one at a large b."""
         found = [self.guess(rows)]
-        if rows.exposure is not None and rows.n.min() < 200:
-            mu = found[0][:, :1]
-            found += [self._theta(mu, share * (mu + 0.3 / rows.exposure.mean())) for share in (0, 3)]
+        if rows.exposure is not None and rows.n.min() < FEW:
+            mu = mean_rate(rows)
+            found += [self._theta(mu, phi + 0 * mu) for phi in (0, 5)]
         return np.stack(found, axis=1)
+
+    def closed_form(self, rows: Rows) -> Array | None:
+        """Nearly so. A small sample with exposures or groups is left to the search."""
+        has_one_peak = rows.n.min() >= FEW or (rows.exposure is None and rows.group is None)
+        found = has_one_peak and nbinom.is_short(rows.y) and one_dispersion(rows)
+        return self._theta(*found) if found else None
 
     def freeing(self, names: Collection[str]) -> Model:
         return _ByFrequency() if "alpha" in names else self
@@ -135,8 +148,8 @@ class _ByFrequency(NegativeBinomial):
     def _mu_and_b(self, mu: Array, inverse_alpha: Array) -> Any:
         return mu, mu * inverse_alpha
 
-    def _theta(self, mu: Array, b: Array) -> Array:
-        return np.hstack([mu, b / (mu + 1e-300)])
+    def _theta(self, mu: Array, phi: Array) -> Array:
+        return np.hstack([mu, phi])
 
     def _jacobian(self, theta: Array) -> Array:
         return theta[:, ::-1, None] * [0, 1] + [[1, 0], [0, 0]]

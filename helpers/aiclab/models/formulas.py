@@ -18,7 +18,6 @@ class Formulas(NamedTuple):
     log_density: Callable[..., Array]  # of z and any shape
     log_tail: Callable[..., Array]  # of upper, z and any shape
     estimate: Callable[[Rows, Array], list[Array]]  # any shape and the scale, from y − loc
-    is_exact: bool = True  # the estimate is the maximum
 
 
 def _from_hazard(upper: bool, total_hazard: Array) -> Array:
@@ -41,10 +40,17 @@ def _weibull_density(z: Array, c: Array) -> Array:
 
 
 def _weibull_estimate(rows: Rows, y: Array) -> list[Array]:
-    """From the moments of log y."""
+    """With u the centred log y, the mean of u weighted by exp(c u) is 1/c. Newton's method on log c."""
     mean, spread = mean_and_spread(rows, np.log(y))
-    c = np.pi / np.sqrt(6) / spread
-    return [c, np.exp(mean + np.euler_gamma / c)]
+    u, c = np.log(y) - mean[:, None], 1.28 / spread
+    for _ in range(50):
+        tilt = np.exp(c[:, None] * (u - u.max(axis=1, keepdims=True)))
+        total, first, second = (rows.average(tilt * term) for term in (1, u, u * u))
+        step = np.log(c * first / total) / (1 + c * (second / first - first / total))
+        c = c * np.exp(-step.clip(-1, 1))
+        if not np.any(abs(step) > 1e-7):
+            break
+    return [c, np.exp(mean + u.max(axis=1)) * total ** (1 / c)]
 
 
 def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
@@ -73,8 +79,7 @@ FORMULAS = {
     ),
     "weibull_min": Formulas(
         _weibull_density,
-        lambda upper, z, c: _from_hazard(upper, z**c),
+        lambda upper, z, c: _from_hazard(upper, np.exp(c * np.log(z))),
         _weibull_estimate,
-        is_exact=False,
     ),
 }

@@ -13,6 +13,7 @@ from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
 from ..numerics.climb import Slopes, Surface
+from .counts import FEW, NegativeBinomial
 from .wrapper import Wrapper
 
 
@@ -133,6 +134,13 @@ class ByGroup(Wrapper):
 
     # Groups that share nothing are fitted one by one. The rest is for those that share.
 
+    def closed_form(self, rows: Rows) -> Array | None:
+        shares_alpha = isinstance(self.inner, NegativeBinomial) and self.shared == ("alpha",)
+        return self.inner.closed_form(rows) if shares_alpha else None
+
+    def condensed(self, rows: Rows) -> Rows:
+        return self.inner.condensed(rows)
+
     def bounds(self, rows: Rows) -> Array:
         low, high = bounds = super().bounds(rows)
         for part in self.parts(rows):
@@ -144,7 +152,7 @@ class ByGroup(Wrapper):
     def surface(self, rows: Rows) -> Surface:
         """The sum of the groups' own. States keep their order, lest one be shared with another."""
         parts = self.parts(rows)
-        surfaces = [in_order(self.inner, self.inner.condensed(part.rows)) for part in parts]
+        surfaces = [in_order(self.inner, part.rows) for part in parts]
         pairs = [(surface, part.places) for surface, part in zip(surfaces, parts, strict=True)]
 
         def height(theta: Array, sets: Array) -> Any:
@@ -177,7 +185,7 @@ class ByGroup(Wrapper):
         own = np.array(own)
         sizes = np.array([part.rows.n for part in parts])[..., None]
         found.append(self._joined(own, np.nansum(own * sizes, axis=0) / sizes.sum(axis=0)))
-        if rows.n.min() < 200 or has_states(self):  # then there may well be several peaks
+        if rows.n.min() < FEW or has_states(self):  # then there may well be several peaks
             found += [self._joined(own, pick(own, axis=0)) for pick in (np.nanmin, np.nanmax)]
         return np.stack(found, axis=1)
 

@@ -18,10 +18,10 @@ def quietly() -> Iterator[None]:
 
 
 def histograms(y: Array, weights: Array) -> Array:
-    """For each row of y, the total weight at 0, 1, 2, ..."""
+    """For each set, the total weight at y = 0, 1, 2, ... One row of y may serve for all."""
     width = int(y.max()) + 1
-    slots = y.astype(int) + width * np.arange(len(y))[:, None]
-    return np.bincount(slots.ravel(), weights.ravel(), len(y) * width).reshape(-1, width)
+    slots = y.astype(int) + width * np.arange(len(weights))[:, None]
+    return np.bincount(slots.ravel(), weights.ravel(), len(weights) * width).reshape(-1, width)
 
 
 def take(values: Any, which: Array) -> Any:

@@ -17,12 +17,10 @@ from . import Array, histograms
 
 def condense(y: Array, weights: Array, exposure: Array) -> tuple[Array, Array, Array]:
     """Counts and exposures that all sets share, and each set's weights, which may be negative."""
-    nodes, shares = _interpolation(exposure)
+    nodes, at_cells, to_nodes = _interpolation(exposure)
     table = histograms(y, weights)[:, 1:]
     values = np.arange(1.0, table.shape[1] + 1)
-    zeros = weights * (y == 0) @ shares
-    cells = weights @ shares - zeros
-    counts = weights * y @ shares
+    zeros, cells, counts = (weights * term @ at_cells @ to_nodes for term in (y == 0, y > 0, y))
 
     # Every cell above zero is first put at the middle node, which gets f right.
     middle = len(nodes) // 2
@@ -37,12 +35,12 @@ def condense(y: Array, weights: Array, exposure: Array) -> tuple[Array, Array, A
     )
 
 
-def _interpolation(exposure: Array) -> tuple[Array, Array]:
-    """Chebyshev's nodes in log e, and each cell's share at each: (cells, nodes)."""
+def _interpolation(exposure: Array) -> tuple[Array, Array, Array]:
+    """Chebyshev's nodes in log e, and two matrices whose product is each cell's share at each."""
     log_e = np.log(exposure)
     middle, half = (log_e.max() + log_e.min()) / 2, np.ptp(log_e) / 2 + 1e-9
     degree = int(6 + 7 * half)  # enough for ten digits
     nodes = chebyshev.chebpts1(degree + 1)
     at_cells = chebyshev.chebvander((log_e - middle) / half, degree)
     at_nodes = chebyshev.chebvander(nodes, degree)
-    return np.exp(middle + half * nodes), at_cells @ np.linalg.inv(at_nodes)
+    return np.exp(middle + half * nodes), at_cells, np.linalg.inv(at_nodes)

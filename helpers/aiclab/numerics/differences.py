@@ -40,8 +40,8 @@ def differentiate(function: Function, theta: Array, low: Array, high: Array) -> 
         slopes, bends = np.vecdot(slope, weights), np.vecdot(bend, weights)
         found = bends[:, None] * eye
         i, j = np.nonzero(np.tri(len(eye), k=-1))
-        for step in steps:
-            _, rises = _probe(function, theta, step, eye[i] + eye[j])
+        for step in steps if len(i) else []:
+            _, rises = _probe(function, theta, step[:, None] * (eye[i] + eye[j]))
             alone = slopes * step + bends * step**2 / 2
             excess = np.vecdot(rises, weights) - alone[:, i] - alone[:, j]
             found[:, i, j] += excess / (2 * step[:, i] * step[:, j])
@@ -79,22 +79,23 @@ def _parabolas(function: Function, theta: Array, step: Array, low: Array, high: 
     first = np.where(theta + step > high, -step, step)
     is_cramped = (theta - step < low) | (first < 0)
     steps = theta + np.array([first, np.where(is_cramped, 2 * first, -first)]) - theta  # as rounded
-    chords = []
-    for step in steps:
-        value, rises = _probe(function, theta, step, np.eye(theta.shape[1]))
-        chords.append(rises / step[..., None])
+    eye = np.eye(theta.shape[1])
+    value, rises = _probe(function, theta, np.hstack(steps[..., None] * eye))
+    chords = np.split(rises, 2, axis=1) / steps[..., None]
     h, k = steps[..., None]
     bend = (chords[0] - chords[1]) * (2 / (h - k))
     return Parabolas(value, chords[0] - bend * (h / 2), bend, steps)
 
 
-def _probe(function: Function, theta: Array, step: Array, ways: Array) -> tuple[Array, Array]:
-    """The function's value, and how far it rises on a step each of these ways: (sets, ways, outputs).
+def _probe(function: Function, theta: Array, moves: Array) -> tuple[Array, Array]:
+    """The function's value, and how far it rises on each of the moves: (sets, moves, outputs).
 
     An output that is infinite, as outside the support of a mixture's state, does not rise.
     """
-    sets, p = theta.shape
-    points = theta[:, None] + step[:, None] * np.vstack([np.zeros(p), ways])
-    found = function(points.reshape(-1, p), np.arange(sets).repeat(len(ways) + 1))
-    found = found.reshape(sets, len(ways) + 1, -1)
-    return found[:, 0], np.where(np.isfinite(found[:, :1]), found[:, 1:] - found[:, :1], 0)
+    sets, count, _ = moves.shape
+    points = np.hstack([theta[:, None], theta[:, None] + moves])
+    found = function(points.reshape(-1, theta.shape[1]), np.arange(sets).repeat(count + 1))
+    found = found.reshape(sets, count + 1, -1)
+    rises = found[:, 1:] - found[:, :1]
+    rises.swapaxes(1, 2)[~np.isfinite(found[:, 0])] = 0
+    return found[:, 0], rises

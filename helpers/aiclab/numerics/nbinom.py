@@ -84,7 +84,7 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
     j = np.arange(y.max())
     t = j / (mu + j * b)
     first, second = _running_sums(np.array([t, t * t]), y)
-    c0, c1, c2 = _c_and_slopes(b * exposure)
+    c0, c1, c2 = c_and_slopes(b * exposure)
     c1, c2 = c1 * exposure**2, c2 * exposure**2 * exposure
     p = exposure / (1 + b * exposure)
     reciprocals = (y - b * first) / mu  # the sum of 1/(mu + jb)
@@ -100,7 +100,7 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
     return Derivatives(log_pmf(y, mu, b, exposure), scores, hessian)
 
 
-def _c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
+def c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
     """c(b) = log(1 + b)/b and its first two derivatives."""
     p, c0 = 1 / (1 + b), np.log1p(b) / b
     c1 = (p - c0) / b
