@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
-from .columns import check_same_rows, labels, numbers, predictors
+from .columns import check_same_rows, labels, numbers
 from .core.maximum import Maximum
 from .core.rows import Rows
 from .numerics import Array, quietly
-from .observations import Observations, sizes
+from .observations import Observations, fields
 
 NOT_POINTWISE = (
     "The curve's value at one row depends on the other rows, as with x.mean(), x[0] or an array "
@@ -29,64 +30,55 @@ def new_rows(best: Maximum, data: Observations, needs: tuple[str, ...], **given:
     given = {role: value for role, value in given.items() if value is not None}
     if not given:
         return old
-    used = [role for role in best.model.uses if role != "exposure" or old.exposure is not None]
+    used = {*best.model.uses} - {"exposure" if old.exposure is None else ""}
     for role in given.keys() - {"y", "x", "group", *used}:
         raise ValueError(f"The fit used no {role}, so it can take none. Refit it with {role}=.")
-    for role in {*needs} & {*used} - given.keys():
+    for role in used & {*needs} - given.keys():
         raise ValueError(f"The fit used {role}, so new rows need their {role} too.")
-    several = {role: value for role, value in given.items() if not _is_single(value, data.groups)}
+    several = {role: value for role, value in given.items() if not _is_single(value, data)}
     check_same_rows(**several)
-    n = len(next(iter(several.values()), [0]))
-    given = {role: several.get(role, [value] * n) for role, value in given.items()}
+    n = max(map(len, several.values()), default=1)
+    given = {role: several.get(role, [given[role]] * n) for role in given.keys() & {"y", *used}}
 
-    rows = replace(old.at(np.zeros(n, dtype=int)), weights=np.ones((1, n)), censored=None)
-    rows = replace(rows, **{"exposure": None} | sizes(given))
-    if "y" in given:
-        rows = rows.with_y(_new_y(data, given["y"])[None])
-    if old.group is not None:
-        rows = replace(rows, group=_new_groups(data, given["group"]))
-    if old.x is not None:
-        rows = replace(rows, x=_new_x(old.x, given["x"]))
-        if not (best.is_pointwise or np.array_equal(rows.x, old.x) or _extends(best, old, rows)):
-            raise ValueError(NOT_POINTWISE.format("a new x"))
+    rows = old.at([0] * n)
+    rows = rows.with_y(_new_y(data, given["y"]) if "y" in given else rows.y)
+    if "x" in used:
+        given["x"] = _like(old.x, given["x"])
+    rows = replace(rows, **{"exposure": None} | fields(given))
+    if "group" in used:
+        codes, found = labels(given["group"], "group", n)
+        for label in {*found} - {*data.groups}:
+            raise ValueError(f"The group {label!r} was not fitted. They are {[*data.groups]}.")
+        rows = replace(rows, group=np.take(list(map(data.groups.index, found)), codes))
+    if not (best.is_pointwise or np.array_equal(rows.x, old.x) or _extends(best, old, rows)):
+        raise ValueError(NOT_POINTWISE.format("a new x"))
     return rows
 
 
-def _is_single(value: Any, groups: tuple[Any, ...]) -> bool:
-    is_label = isinstance(value, str) or (isinstance(value, tuple) and value in groups)
-    return is_label or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+def _is_single(value: Any, data: Observations) -> bool:
+    return not is_list_like(value) or (isinstance(value, tuple) and value in data.groups)
 
 
 def _new_y(data: Observations, y: Any) -> Array:
-    columns = list(data.columns)
-    is_named = bool(columns) and isinstance(y, pd.DataFrame)
-    values = numbers(y[columns] if is_named and {*y} == {*columns} else y, "y")
-    if values.size != len(values) * max(len(columns), 1) or (is_named and {*y} != {*columns}):
-        raise ValueError(f"y must have the columns that were fitted: {columns or 'just one'}.")
-    return values.T if columns else values.ravel()
+    shape = data.rows.y.shape[:-1]
+    values = numbers(_like(pd.DataFrame(0, [0], data.columns), y) if data.columns and hasattr(y, "loc") else y, "y")
+    if values.size != len(y) * shape[-1]:
+        raise ValueError(f"y must have the columns that were fitted: {data.columns or 'just one'}.")
+    return values.T.reshape(*shape, -1)
 
 
-def _new_x(old: Any, x: Any) -> Any:
+def _like(old: Any, new: Any) -> Any:
+    """The new values, with the columns of the old, and no label that those lack."""
     if not isinstance(old, pd.DataFrame):
-        if np.shape(x)[1:] != old.shape[1:]:
-            raise ValueError(
-                f"x has shape {np.shape(x)}, but the fitted x had {old.shape}. "
-                "Give it the same columns."
-            )
-        return numbers(x, "x")
-    if not isinstance(x, pd.DataFrame) or not {*old} <= {*x}:
-        raise ValueError(f"x must be a DataFrame with the columns that were fitted: {[*old]}.")
-    for name in old.columns[old.dtypes == np.dtype(object)]:
-        if unseen := {*x[name]} - {*old[name]}:
-            raise ValueError(f"In x ({name}), {unseen} was not fitted. It knows {set(old[name])}.")
-    return predictors(x[old.columns])
-
-
-def _new_groups(data: Observations, group: Any) -> Array:
-    codes, found = labels(group, "group", len(group))
-    if unseen := [label for label in found if label not in data.groups]:
-        raise ValueError(f"The group {unseen[0]!r} was not fitted. The groups are {[*data.groups]}.")
-    return np.array([data.groups.index(label) for label in found])[codes]
+        if np.shape(new)[1:] != old.shape[1:]:
+            raise ValueError(f"x has shape {np.shape(new)}, but the fitted x had {old.shape}.")
+        return np.asanyarray(new)
+    if not (isinstance(new, pd.DataFrame) and {*old} <= {*new}):
+        raise ValueError(f"Pass a DataFrame with the columns that were fitted: {[*old]}.")
+    for name, known in old.select_dtypes(exclude="number").items():
+        for label in {*new[name]} - {*known}:
+            raise ValueError(f"In x ({name}), {label!r} was not fitted. It knows {set(known)}.")
+    return new[old.columns]
 
 
 @quietly()

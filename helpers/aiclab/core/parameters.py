@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -72,3 +73,18 @@ def unpack(theta: Any) -> Any:
     A `Regression` passes its noise a tuple that is so already, with a curve in place of a column.
     """
     return theta if isinstance(theta, tuple) else theta.T[..., None]
+
+
+def ends(pair: Any, role: str) -> tuple[float, float]:
+    """A user's (low, high), in which None leaves a side open."""
+    if np.shape(pair) != (2,) or not all(isinstance(end, Real | None) for end in pair):
+        raise TypeError(
+            f"{role} must be one pair (low, high), with None for an open side, not {pair!r}."
+        )
+    low, high = (-np.inf if pair[0] is None else pair[0]), (np.inf if pair[1] is None else pair[1])
+    if not low < high:
+        raise ValueError(
+            f"{role} must have low < high, not {pair!r}. To fix a parameter, write its value into "
+            "the function, so that the AIC does not count it."
+        )
+    return float(low), float(high)

@@ -17,7 +17,7 @@ from ..core.soundness import check_data
 from ..criteria import CRITERIA, deltas_and_weights
 from ..fitting import applied
 from ..numerics import Array, quietly
-from ..observations import check_uses, sizes
+from ..observations import check_uses, fields
 from .runs import blocks, run
 
 MAX_COLUMNS = 1_000_000
@@ -65,7 +65,7 @@ def compare_each(
     given = {} if exposure is None else {"exposure": exposure}
     for model in models.values():
         check_uses(model, given | ({"group": group} if "group" in model.uses else {}))
-    exposure_values = sizes(given).get("exposure")
+    exposure_values = fields(given).get("exposure")
     check_same_rows(table=table, exposure=exposure, group=group)
     fitted = [applied(model, (), groups) for model in models.values()]
     if names is None:

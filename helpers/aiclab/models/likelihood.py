@@ -86,4 +86,4 @@ class Likelihood(Model):
                 "log_prob(y, x, ...), and fit(model, y, x=depth). Work out anything like x.mean() "
                 "beforehand."
             )
-        self._log_prob.check(theta, rows.points, rows.y[0], rows.x)
+        self._log_prob.check(theta, rows.points, rows.y, rows.x)

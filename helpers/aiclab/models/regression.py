@@ -173,7 +173,8 @@ class Regression(Model):
                 f"Lognormal noise needs y above zero, but y holds {rows.y.min():g}. "
                 "Use another noise."
             )
-        self.curve.check(trials(self, rows, 40), rows.points, rows.x)
+        if not self.built_in:
+            self.curve.check(trials(self, rows, 1), rows.points, None, rows.x)
 
     def check_at(self, theta: Array, rows: Rows) -> None:
         """A curve can fit noise by a pole between two rows. One that the start has too is meant."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.parameters import Parameter, unpack
+from ..core.parameters import Parameter, ends, unpack
 from ..numerics import Array
 
 Start = Mapping[str, float]
@@ -54,26 +54,16 @@ def read_parameters(
         raise ValueError(
             f"bounds names {unknown}, but the parameters are {names}. Check the spelling."
         )
-    return tuple(_parameter(name, start.get(name), bounds.get(name, (None, None))) for name in names)
-
-
-def _parameter(name: str, start: Any, bounds: Any) -> Parameter:
-    if np.shape(bounds) != (2,):
-        raise ValueError(f"The bounds of {name} must be a pair (low, high), not {bounds!r}.")
-    low = -np.inf if bounds[0] is None else float(bounds[0])
-    high = np.inf if bounds[1] is None else float(bounds[1])
-    if not low < high:
-        raise ValueError(
-            f"The bounds of {name} must have low < high, not {bounds}. To fix a parameter, write "
-            "its value into the function, so that the AIC does not count it."
-        )
-    if start is None:
-        return Parameter(name, low, high)
-    if not (isinstance(start, Real) and np.isfinite(float(start)) and low <= float(start) <= high):
-        raise ValueError(
-            f"The start of {name} must be a number from {low:g} to {high:g}, not {start!r}."
-        )
-    return Parameter(name, low, high, float(start))
+    found = []
+    for name in names:
+        low, high = ends(bounds.get(name, (None, None)), f"The bounds of {name}")
+        value = start.get(name)
+        if name in start and not (isinstance(value, Real) and low <= float(value) <= high):
+            raise ValueError(
+                f"The start of {name} must be a number from {low:g} to {high:g}, not {value!r}."
+            )
+        found.append(Parameter(name, low, high, start.get(name)))
+    return tuple(found)
 
 
 class _Columns(dict[Any, Array]):
@@ -112,9 +102,7 @@ class Written:
             result = self.function(*copies, **named)
             if result is None:
                 raise TypeError(f"{self.role} returned None. Does it end with a return?")
-            if np.iscomplexobj(result):
-                result = np.where(np.imag(result) == 0, np.real(result), np.nan)
-            result = np.asarray(result, dtype=float)
+            result = np.where(np.imag(result), np.nan, np.real(result)).astype(float)
         except Exception as error:
             where = ", ".join(f"{name} = {value:.4g}" for name, value in named.items())
             error.add_note(
@@ -122,15 +110,13 @@ class Written:
                 "NumPy's functions, and pass anything that differs from row to row as x."
             )
             raise
-        if result.ndim == 0 and self.role == "mean":  # a flat line
-            return np.full(points, result)
-        if result.shape != (points,):
+        if result.shape != (points,) and (result.ndim or self.role != "mean"):  # a curve may be flat
             raise ValueError(
                 f"{self.role} must return one number for each of the {points} values it is given, "
                 f"but returned shape {result.shape}. Work element by element, and do not sum. "
                 "From a DataFrame, take x['name']."
             )
-        return result
+        return np.broadcast_to(result, points)
 
     def many(self, theta: Array, points: int, y: Array | None, x: Any) -> Array:
         """The result for each row of theta and of y. It is NaN where the function raises."""
@@ -154,7 +140,7 @@ class Written:
         finite = np.flatnonzero(np.isfinite(found.sum(axis=1)))
         for i in finite[[0, -1]] if finite.size else [0]:
             plain = self._forgiving(i, theta, points, y, x)
-            if found.ndim != 2 or not np.abs(found[i] - plain).max() <= 1e-10 * np.abs(plain).max():
+            if found.ndim != 2 or not abs(found[i] - plain).max() <= 1e-10 * abs(plain).max():
                 return None
         return found
 
@@ -164,19 +150,13 @@ class Written:
         except Exception:
             return np.full(points, np.nan)
 
-    def check(self, trials: Array, points: int, *data: Any) -> None:
+    def check(self, trials: Array, points: int, y: Array | None, x: Any) -> None:
         """A function may raise at a far-flung trial. If it raises at all, its error is the user's."""
-        errors = []
-        for theta in trials:
-            try:
-                first, again = (self.once(theta, points, *data) for _ in range(2))
-            except Exception as error:
-                errors.append(error)
-                continue
-            if (np.abs(first - again) > 1e-9 * np.abs(first)).any():
-                raise ValueError(
-                    f"{self.role} gave two results for the same parameters. "
-                    "Leave the noise out: it is added for you."
-                )
-            return
-        raise errors[0]
+        first, again = (self.many(trials, points, y, x) for _ in range(2))
+        if np.isnan(first).all():
+            self.once(trials[0], points, y if y is None else y[0], x)
+        if np.any(abs(first - again) > 1e-9 * abs(first)):
+            raise ValueError(
+                f"{self.role} gave two results for the same parameters. "
+                "Leave the noise out: it is added for you."
+            )
