@@ -188,7 +188,7 @@ def test_an_undetermined_replicate_is_named():
     y = default_rng(7).normal(np.where(dish == 2, x**1.3 / 30, x / (3 + x)), 0.01)
     fit = by_group(SATURATION, y, np.where(dish < 2, "a", "b"), x)
     found = al.contrasts(fit, np.array([*"pqrs"])[dish]).iloc[0]
-    assert found[ENDS].isna().all() and found["note"].endswith("replicate b r")
+    assert found[ENDS].isna().all() and found["note"].endswith("replicate b #r")
 
 
 def test_small_replicates_share_their_noise_and_get_no_burst_size():

@@ -28,7 +28,8 @@ def noise(model: Model) -> list[str]:
     """The parameters that set the scatter and not the level: sigma, alpha, or a family's shapes."""
     if isinstance(model, Distribution) and "scale" in model.names:
         return [name for name in model.names if name not in ("loc", "scale")]
-    return [name for name, one in model.quantities.items() if one.normal_noise or one.reciprocal]
+    quantities = model.freeing(["alpha"]).quantities
+    return [name for name, one in quantities.items() if one.normal_noise or one.reciprocal]
 
 
 def refit(fit: Fit, model: Model, group: Any = None, rows: Rows | None = None) -> Fit:
@@ -114,7 +115,7 @@ class Replicates:
         group = 0 * seen if self.rows.group is None else self.rows.group
         pairs, self.member = np.unique([group, codes[seen]], axis=1, return_inverse=True)
         self.condition, self.label = pairs[0], np.array([str(found[i]) for i in pairs[1]])
-        self.name = np.array([f"{self.split.groups[i]} {found[j]}".strip() for i, j in pairs.T])
+        self.name = np.array([f"{self.split.groups[i]} #{found[j]}".strip() for i, j in pairs.T])
         counts = np.bincount(self.condition)
         if counts.min() < 2:
             raise ValueError(

@@ -96,6 +96,11 @@ def check_pairs(found: Replicates | None) -> None:
     """Raise a ValueError unless every condition has every replicate."""
     if not found:
         raise ValueError("paired=True needs replicate=, to say which rows go together.")
+    if found.are_rows and found.estimates.empty:
+        raise ValueError(
+            "Pairing needs an estimate from each replicate, which one x or one censored value "
+            "cannot give. Set paired=False."
+        )
     for i, group in enumerate(found.split.groups):
         if missing := {*found.label} - {*found.label[found.condition == i]}:
             raise ValueError(

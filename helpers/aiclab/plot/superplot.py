@@ -77,7 +77,8 @@ def drawn(
     for i in range(rank.max() + 1 if paired else 0):
         plot.line(place[rank == i], values[rank == i], line_color=INK)
     plot.scatter(place, values, size=12, marker=list(markers), color=list(colours), line_color=INK)
-    return grid([plot, _contrasts(table[table["parameter"] == name], name)])
+    label = "mean" if is_mean else name
+    return grid([plot, _contrasts(table[table["parameter"] == name], label)])
 
 
 def _contrasts(table: pd.DataFrame, name: str) -> Any:

@@ -80,7 +80,7 @@ _ENTRIES = {
     "Regression(saturation,": Entry(
         "y = Vmax · x / (K + x)",
         "Vmax is the greatest response, and K the x that gives half of it",
-        {"vmax": "Vmax"},
+        {"vmax": "Vmax", "K": "half-saturation constant K"},
     ),
     "Regression(dose_response,": Entry(
         "y = baseline + (plateau − baseline) / (1 + (EC50 / x)^h)",

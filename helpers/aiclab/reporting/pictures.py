@@ -13,7 +13,7 @@ from ..numerics import Array
 from ..plot.superplot import drawn
 from .analysis import Analysis, attempt
 
-_SERIAL = 1.8  # the least step of a dilution series: twofold, less some rounding
+_SERIAL = 1.8  # the usual step of a dilution series: twofold, less some rounding
 _CROWDED = 15  # or the median dose is this far below the highest
 _MOST_PANELS = 12
 
@@ -22,7 +22,7 @@ def _axis_type(x: Array) -> str:
     doses = np.unique(x[x > 0])
     if x.min() < 0 or len(doses) < 3:
         return "linear"
-    is_serial = (doses[1:] / doses[:-1]).min() > _SERIAL
+    is_serial = np.median(doses[1:] / doses[:-1]) > _SERIAL
     return "log" if is_serial or np.median(doses) < doses.max() / _CROWDED else "linear"
 
 

@@ -28,7 +28,7 @@ def verdict(found: Analysis) -> list[str]:
     others = _told(lead, rest) if len(lead.fit.data.groups) <= _MOST_TOLD else []
     paragraphs = [answer, others + _meaning(lead)]
     for one in close:
-        opening = f"By the {one.name} model, which was not ruled out, the"
+        opening = f"By the {one.name} model, which may also suit the data, the"
         paragraphs.append(_told(one, one.leading, opening) + _meaning(one))
     return [" ".join(sentences) for sentences in [*paragraphs, _of_models(found)] if sentences]
 
@@ -107,7 +107,7 @@ def _if_paired(found: Analysis, lead: Answer) -> list[str]:
     try:
         reading = [_outcome(paired), *_contrasts(paired, lead.leading[0])]
     except ValueError as error:
-        reading = [f"the pairs are incomplete. {error}"]
+        reading = [f"there is no verdict. {error}"]
     return [
         f"But the same labels for {found.unit} occur in more than one condition. Taken as paired,",
         *reading,
