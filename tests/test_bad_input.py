@@ -24,7 +24,7 @@ CASES = {
     r"infinite: inf at position 0": lambda: al.fit(al.Normal(), [np.inf, 1, 2]),
     r"not a number: 'three' at position 2": lambda: al.fit(NB, [1, 2, "three"]),
     r"not str": lambda: al.fit(NB, "Rex1"),
-    r"complex": lambda: al.fit(NB, np.array([1j, 2])),
+    r"not a number: 1j": lambda: al.fit(NB, np.array([1j, 2])),
     r"y is empty": lambda: al.fit(NB, []),
     r"unequal lengths": lambda: al.fit(NB, [[1, 2], [3]]),
     r"y has 670 values but x has 669": lambda: al.fit(al.TubulinConservation(), np.arange(670), x=np.arange(669)),

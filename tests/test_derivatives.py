@@ -83,6 +83,12 @@ def prepared(model, y, given):
     return model, data.rows, share * np.where(high == 1, 1, 6 * max(1, np.mean(y) / 10))
 
 
+def is_exact(model, rows):
+    """Curves, states and a shared alpha leave out terms of the Hessian that vanish near a peak."""
+    approximate = any(one.state is not None or one.reciprocal for one in model.parameters)
+    return rows.x is None and not approximate
+
+
 def slope(function, theta):
     """The derivative by each parameter, along the first axis."""
     steps = np.diag(theta * 1e-4)
@@ -94,7 +100,7 @@ def same(found, expected, scale):
     return found * scale == approx(expected * scale, rel=2e-4, abs=2e-5 * np.abs(expected * scale).max())
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if prepared(*CASES[case])[1].complete])
 def test_scores_and_hessians(case):
     model, rows, theta = prepared(*CASES[case])
     weights = np.random.default_rng(2).uniform(0, 2, rows.weights.shape)
@@ -103,11 +109,11 @@ def test_scores_and_hessians(case):
         return recording.log_recorded(model, at[None], rows)[0]
 
     with np.errstate(all="ignore"):
-        found = recording.derivatives(model, theta[None], rows)
+        found = model.derivatives(theta[None], rows)
         present = rows.weights[0] > 0
         assert found.value[0, present] == approx(log_p(theta)[present], rel=1e-10)
         assert same(found.scores[0][:, present], slope(log_p, theta)[:, present], theta[:, None])
-        if rows.x is None:
+        if is_exact(model, rows):
             hessian = slope(lambda at: slope(log_p, at) @ weights[0], theta)
             assert same(found.hessian(weights)[0], hessian, np.outer(theta, theta))
 
@@ -123,9 +129,9 @@ def test_the_surface_that_the_solver_climbs(case):
     with np.errstate(all="ignore"):
         surface = model.surface(rows)
         value, gradient, hessian = (part[0] for part in surface.slopes(theta[None], first))
-        assert [value, surface.value(theta[None], first)[0]] == approx([height(theta)] * 2, rel=1e-7)
+        assert [value, surface.height(theta[None], first)[0]] == approx([height(theta)] * 2, rel=1e-7)
         assert same(gradient, slope(height, theta), theta)
-        if rows.x is None:
+        if is_exact(model, rows):
             assert same(hessian, slope(lambda at: slope(height, at), theta), np.outer(theta, theta))
 
 

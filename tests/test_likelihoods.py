@@ -212,11 +212,19 @@ def test_compare_each_refuses_what_fit_refuses():
     assert list(found["aic"].dropna().index) == [("small", "checked")]
 
 
-@pytest.mark.parametrize("a, b", [(0.05, 0.5), (2, 0.15), (0.1, 0.1)])
+BETA = own(lambda y, a, b: (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - special.betaln(a, b))
+
+
+def test_a_pole_that_holds_more_than_floats_can_reach_is_refused():
+    y = default_rng(0).beta(0.1, 0.1, 200)
+    with pytest.raises(ValueError, match="total"):
+        al.fit(BETA, y[y < 1 - 1e-12])
+
+
+@pytest.mark.parametrize("a, b", [(0.5, 0.5), (2, 0.4), (0.3, 3)])
 def test_a_density_with_much_of_its_mass_beside_a_pole(a, b):
     y = default_rng(0).beta(a, b, 200)
-    y = y[y < 1 - 1e-12]
-    fit = al.fit(own(lambda y, a, b: (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - special.betaln(a, b)), y)
+    fit = al.fit(BETA, y)
     best = stats.beta(*stats.beta.fit(y, floc=0, fscale=1))
     assert fit.log_likelihood == approx(best.logpdf(y).sum(), abs=1e-5)
     assert fit.cdf([1e-9, 0.3, 0.99]) == approx(best.cdf([1e-9, 0.3, 0.99]), abs=1e-4)
@@ -242,13 +250,3 @@ def test_an_impossible_guess_costs_neither_the_fit_nor_its_note():
     fit = al.fit(Successes(), y)
     assert fit.log_likelihood == approx(stats.binom.logpmf(y, 20, 0.3).sum(), abs=0.01)
     assert "runs off" in " ".join(fit.notes)
-
-
-def test_a_family_that_cannot_take_several_rows_of_theta_is_told_how():
-    class Flat(Successes):
-
-        def log_prob(self, theta, rows):
-            return stats.betabinom.logpmf(rows.y, 20, *theta.T)
-
-    with pytest.raises(ValueError, match="unpack"):
-        al.fit(Flat(), [1, 5, 9, 14, 3])

@@ -16,7 +16,7 @@ LAYERS = [
     ["numerics"],
     ["core"],
     ["models"],
-    ["observations", "new_rows", "display", "criteria", "fitting"],
+    ["columns", "observations", "new_rows", "display", "criteria", "bands", "fitting"],
     ["inference"],
     ["plot"],
     ["reporting"],

@@ -138,4 +138,4 @@ def test_nist_with_no_start(outside):
             reached = False
         if not reached:
             missed.append(problem["name"])
-    assert len(missed) <= 4, missed
+    assert len(missed) <= 1, missed

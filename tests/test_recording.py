@@ -100,15 +100,21 @@ FAR_TAILS = {
 def test_tails_far_out_against_mpmath(case):
     """Three million exact rows hold the parameters still, so the censored one stays where doubles underflow."""
     model, exact, limit, side, tail = FAR_TAILS[case]
-    fit = al.fit(model, [*exact, limit], censored=[0, 0, 0, side], frequency=[10**6] * 3 + [1])
+    data = {"y": [*exact, limit], "censored": [0, 0, 0, side], "frequency": [10**6] * 3 + [1]}
+    if case.startswith(("Poisson", "NB", "gamma", "a user's")):  # their tails are not found as logs
+        with pytest.raises(ValueError, match="far out in a tail"):
+            al.fit(model, **data)
+        return
+    fit = al.fit(model, **data)
     expected = float(tail(limit, *fit.params))
     assert expected < -100 and fit.log_prob()[-1] == approx(expected, rel=1e-8)
 
 
-@pytest.mark.parametrize("model", [EXPONENTIAL, OWN_EXPONENTIAL])
-def test_truncation_far_out_forgets_the_wait(model):
+def test_truncation_far_out_forgets_the_wait():
     extra = default_rng(2).exponential(1, 50)
-    fit = al.fit(model, 2000 + extra, truncated=(2000, None))
+    with pytest.raises(ValueError, match="far out in a tail"):
+        al.fit(OWN_EXPONENTIAL, 2000 + extra, truncated=(2000, None))
+    fit = al.fit(EXPONENTIAL, 2000 + extra, truncated=(2000, None))
     assert (fit["scale"], fit.log_likelihood) == approx((extra.mean(), -50 * (1 + np.log(extra.mean()))), rel=1e-5)
     assert stats.kstest(fit.sample(2000, rng=0) - 2000, stats.expon(0, extra.mean()).cdf).pvalue > 0.001
 

@@ -48,7 +48,7 @@ def test_the_best_known_maxima_of_eighty_curves(from_ones):
             assert fit.log_likelihood == approx(normal_log_likelihood(y - mean(x, *fit.params[:-1])), abs=1e-5)
         if fit.log_likelihood < case["best_log_likelihood"] - 0.01:
             missed.append((number, case["curve"], fit.log_likelihood - case["best_log_likelihood"]))
-    assert len(CURVES) == 80 and len(missed) <= 1, missed
+    assert len(CURVES) == 80 and not missed, missed
 
 
 def test_other_shapes_in_random_units():

@@ -24,7 +24,7 @@ def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
         raise ValueError(f"A band goes round the curve of a Regression, and this is {fit.model!r}.")
     if replicate is None:
         return _profiled(fit.maximum, rows, curve.scatter.limits, level)
-    from .replicates import Replicates  # it calls `fit`
+    from .inference.replicates import Replicates  # it calls `fit`
 
     found = Replicates(fit, replicate)
     if found.are_rows:

@@ -200,7 +200,7 @@ class Fit:
         the replicates' own estimates, taken as logs if the parameter cannot be negative.
         """
         if replicate is not None:
-            from .replicates import Replicates  # it calls `fit`
+            from .inference.replicates import Replicates  # it calls `fit`
 
             return Replicates(self, replicate).summary(check_level(level))
         table = intervals(self.maximum, self.maximum.model.quantities, check_level(level))

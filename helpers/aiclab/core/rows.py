@@ -123,6 +123,10 @@ class Rows:
             found["group"] = self.group[points]
         return replace(self, observed=self.real, **found)
 
+    def as_exact(self) -> "Rows":
+        """The same values, as if nothing had been censored, truncated or rounded."""
+        return replace(self, censored=None, truncated=None, resolution=0.0)
+
     def present(self) -> "Rows":
         """One set, without its absent points."""
         return self if self._is_full else self.at(self.weights[0] > 0)

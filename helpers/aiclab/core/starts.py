@@ -69,6 +69,8 @@ def by_trial(model: Model, rows: Rows) -> Array:
     """Starts for a model that offers none."""
     p = len(model.names)
     pool = np.array([trials(model, rows.select([i]), 100 * min(p, 6)) for i in range(len(rows))])
+    if not model.trusted:  # its tails are integrals, which are too slow for so many trials
+        rows = rows.as_exact()
     return explore(model.surface(rows), pool, min(2 * p + 2, 12))
 
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from ..fitting import Fit, check_fit
 from ..models.groups import ByGroup
-from ..replicates import (
+from .replicates import (
     ALIKE,
     Replicates,
     TTest,
@@ -21,7 +20,7 @@ from ..replicates import (
     refit,
     shareable,
 )
-from .profiles import profile
+from .profiles import p_value, profile
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
 _ONE_LIMIT, _UNKNOWN = "the data set only one limit", "the data do not determine it"
@@ -263,11 +262,3 @@ def _is_positive(fit: Fit, name: str, pair: Pair) -> bool:
     one = split.inner.quantities[name]
     labels = [replace(one, where=(split.groups[i],)).label for i in pair]
     return one.low >= 0 or profile(fit, labels).interval()["low"].min() > 0
-
-
-def p_value(fit: Fit, function: Callable[[Any], Any], value: float) -> float:
-    """The p-value that a function of the parameters has this value. It agrees with its interval."""
-    found = profile(fit, {"contrast": function})
-    estimate = found.estimates.iloc[0]
-    end = found.interval().iloc[0]["low" if value < estimate else "high"]
-    return float(2 * ndtr(-1.959964 * abs((value - estimate) / (end - estimate))))

@@ -74,7 +74,7 @@ def likelihood_ratio_test(null_fit: Fit, other_fit: Fit, n: int, rng: Any = None
             "Pass the simpler fit first."
         )
     null, other = null_fit.maximum.check_distribution(sampler=True), other_fit.maximum
-    work = partial(_ratios, null, other, null_fit.data.rows, other_fit.data.rows.expanded())
+    work = partial(_ratios, null, other, null_fit.data.rows, other_fit.data.rows)
     statistic = 2 * (other_fit.log_likelihood - null_fit.log_likelihood)
     replicates = replicated(work, n, null.cost() + other.cost(), rng, n_jobs, "Likelihood-ratio test")
     return Significance("2Δℓ", statistic, replicates)
@@ -85,9 +85,12 @@ def _ratios(
     null: Maximum, other: Maximum, rows: Rows, design: Rows, sets: int, rng: np.random.Generator
 ) -> Array:
     """A value simulated on the null's `rows` keeps its place in the other fit's `design`."""
-    first = simulate(null.model, null.theta, rows, sets, rng)
-    second = replace(design, y=first.y, weights=first.weights, censored=first.censored)
-    first, second = (one.merged(null.model.discrete) for one in (first, second))
+    if all(one.alike and one.group is None for one in (rows, design)):
+        first = second = null.simulate(sets, rng)
+    else:
+        first = simulate(null.model, null.theta, rows, sets, rng)
+        second = replace(design.expanded(), y=first.y, weights=first.weights, censored=first.censored)
+        first, second = (one.merged(null.model.discrete) for one in (first, second))
     rival = _maxima(other, second)
     if np.isnan(rival).any():
         is_possible = recording.log_likelihood(other.model, other.theta, second) > -np.inf

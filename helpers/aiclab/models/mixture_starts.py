@@ -5,7 +5,6 @@ of sharing the rows among the states, so they serve for any family: an old state
 a run of its rows.
 """
 
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -28,7 +27,7 @@ DENSITY_RUNS = [*LONG_RUNS, (0.12, 20, 3), (0.04, 50, 3), (0.012, 100, 3), (0, 3
 
 def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> Array:
     """(sets, starts, parameters). The first is the parent itself, so more states never do worse."""
-    rows = replace(rows, censored=None, truncated=None, resolution=0.0)
+    rows = rows.as_exact()
     surface = mixture.surface(rows)
     cells = np.nan_to_num(smaller.shares(parent, rows)) * rows.weights
     states = parent[:, smaller.places]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..fitting import Fit
 from ..inference.contrasts import contrasts
-from ..replicates import Replicates, name_of_mean
+from ..inference.replicates import Replicates, name_of_mean
 from .canvas import INK, canvas, grid, name_ticks, styles
 from .intervals import _panel
 

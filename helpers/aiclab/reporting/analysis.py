@@ -17,7 +17,7 @@ from ..inference.significance import Significance, goodness_of_fit, likelihood_r
 from ..models.counts import NegativeBinomial
 from ..models.distribution import Distribution
 from ..models.groups import ByGroup
-from ..replicates import Replicates, grouped, refit
+from ..inference.replicates import Replicates, grouped, refit
 from .conditions import LEVEL, Answer, accounts
 from .numerals import figures
 

@@ -12,7 +12,7 @@ from ..core.parameters import Parameter
 from ..fitting import Fit
 from ..inference.contrasts import compared, primary, quantity, sharing, table_of
 from ..inference.profiles import profile
-from ..replicates import Replicates, grouped, noise
+from ..inference.replicates import Replicates, grouped, noise
 
 __all__ = ["LEVEL", "NOTHING", "Answer", "accounts", "noise"]
 

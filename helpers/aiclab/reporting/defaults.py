@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..core.model import Model
+from ..models.binomial import Binomial
 from ..models.counts import NegativeBinomial, Poisson
 from ..models.distribution import Distribution
 from ..models.inflated import ZeroInflated
@@ -105,8 +106,6 @@ def adapted(models: Mapping[str, Model], roles: Collection[str]) -> Mapping[str,
 
 def _fraction_models(has_x: bool) -> dict[str, Model]:
     """Models of so many out of n. Each curve is the probability."""
-    from ..models.binomial import Binomial
-
     if not has_x:
         return {"Binomial": Binomial(), "two Binomials": Mixture(Binomial(), 2)}
     curve = partial(Regression, noise=Binomial())

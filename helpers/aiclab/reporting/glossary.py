@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..fitting import Fit
-from ..replicates import grouped
+from ..inference.replicates import grouped
 
 
 class Entry(NamedTuple):

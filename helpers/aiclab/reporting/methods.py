@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from ..inference.contrasts import primary
-from ..replicates import grouped
+from ..inference.replicates import grouped
 from .analysis import CRITERIA, FIT, MIXTURE, Analysis
 from .glossary import entry, listed, plural, term
 

@@ -13,7 +13,7 @@ from ..core.model import Model, check_model
 from ..files.reading import Table, listed
 from ..fitting import fit
 from ..models.groups import ByGroup
-from ..replicates import noise
+from ..inference.replicates import noise
 from .analysis import Analysis, analyse, attempt
 from .defaults import adapted
 from .document import Report

@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from . import fitting
-from .core.model import Model
-from .core.parameters import Parameter
-from .core.rows import Rows
-from .fitting import Fit
-from .models.distribution import Distribution
-from .models.groups import ByGroup
-from .models.likelihood import Likelihood
-from .numerics import Array
-from .columns import MAX_GROUPS, labels
+from ..core.model import Model
+from ..core.parameters import Parameter
+from ..core.rows import Rows
+from ..fitting import Fit, fit_observations
+from ..models.distribution import Distribution
+from ..models.groups import ByGroup
+from ..models.likelihood import Likelihood
+from ..numerics import Array
+from ..columns import MAX_GROUPS, labels
 
 FEW = 10  # fewer rows than this say too little about a noise of their own
 _LOOSE = 0.3  # if even an interval of this level is open, the estimate is where a search stopped
@@ -32,16 +31,12 @@ def noise(model: Model) -> list[str]:
     return [name for name, one in quantities.items() if one.normal_noise or one.reciprocal]
 
 
-def refit(fit: Fit, model: Model, group: Any = None, rows: Rows | None = None) -> Fit:
-    """Another model for the fit's rows, or for these. A `ByGroup` gets the rows' own groups."""
-    rows = rows or fit.data.rows
-    if group is None and isinstance(model, ByGroup):
-        groups = pd.Index(fit.data.groups, tupleize_cols=False)
-        group = pd.Categorical.from_codes(rows.group, groups)
-    frequency = None if (rows.weights == 1).all() else rows.weights
-    given = {"exposure": rows.exposure, "censored": rows.censored, "frequency": frequency}
-    columns = {name: values[0] for name, values in given.items() if values is not None}
-    return fitting.fit(model, rows.y[0].T, rows.x, group=group, truncated=rows.truncated, **columns)
+def refit(fit: Fit, model: Model, **changes: Any) -> Fit:
+    """Another model for the fit's data, with any of their fields changed."""
+    data = replace(fit.data, index=None, **changes)
+    if "group" not in model.uses:
+        data = replace(data, rows=replace(data.rows, group=None), groups=())
+    return fit_observations(model, data)
 
 
 def grouped(fit: Fit) -> ByGroup:
@@ -145,8 +140,8 @@ class Replicates:
         shared = list(self.split.shared)
         if self.sizes.min() < FEW or self._distinct(self.rows.y[0]).min() == 1:
             shared = shareable(self.fit)
-        group = pd.Categorical.from_codes(self.member, self.name)
-        return refit(self.fit, ByGroup(self.split.model, shared), group, self.rows)
+        rows, names = replace(self.rows, group=self.member), tuple(self.name.tolist())
+        return refit(self.fit, ByGroup(self.split.model, shared), rows=rows, groups=names)
 
     def _fit_of_means(self) -> Fit:
         if self.split.discrete or self.rows.censored is not None:
