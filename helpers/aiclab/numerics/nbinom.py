@@ -34,7 +34,7 @@ def _running_sums(terms: Array, y: Array) -> Array:
 
 def log_pmf(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Array:
     """The log-probability of each count."""
-    if mu.shape[1] > 1 or not is_short(y):
+    if mu.shape[-1] > 1 or not is_short(y):
         return _saddle_point(y, mu * exposure, b * exposure)
     j, b = np.arange(y.max()), np.maximum(b, 1e-100)
     rising = _running_sums(np.log((mu + j * b) / (j + 1)), y)
@@ -44,7 +44,7 @@ def log_pmf(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Array:
 def _saddle_point(y: Array, mu: Array, b: Array) -> Array:
     """Loader's form for large counts, in which no large terms cancel."""
     count, mean = np.maximum(y, 1.0), np.maximum(mu, 1e-100)
-    alpha = np.minimum(mean / b, 1e100)  # at this ceiling the distribution is the Poisson
+    alpha = mean / np.maximum(b, 1e-100 * mean)  # at this floor the distribution is the Poisson
     gap, spread, widened = count - mean, 1 + mean / alpha, 1 + count / alpha
     positive = (
         count * _log_ratio(-gap, mean * widened, count * spread)
