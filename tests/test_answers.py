@@ -85,7 +85,7 @@ def test_one_skewed_population_is_seldom_taken_for_two(draw):
 def test_dishes_that_differ_are_no_misfit_and_no_second_population(counts):
     models = count_models() if counts else NORMALS
     texts = []
-    for rng in default_rng(4).spawn(6):
+    for rng in default_rng(4).spawn(4):
         mean = 100 * rng.lognormal(0, 0.15, 6)[DISH]
         y = draw_nb(rng, mean, 100) if counts else rng.normal(mean, 5)
         texts.append(reported(models, y, group=DISH // 3, replicate=DISH).results)

@@ -76,7 +76,9 @@ def test_it_holds_its_level_where_dishes_differ(model, shared):
         group, dish, mean = experiment(rng, rng.integers(3, 6, 2), rng.uniform(0, 0.3))
         y = draw_nb(rng, mean, 4) if model is NB else rng.normal(mean, 6)
         p_values.append(
-            al.cluster_test(al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=group), dish).p_value
+            al.cluster_test(
+                al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=group), dish
+            ).p_value
         )
     for level in (0.05, 0.3):
         assert stats.binomtest(int(np.sum(np.less(p_values, level))), 200, level).pvalue > 0.005
@@ -86,16 +88,29 @@ def test_it_finds_a_real_change():
     rng = default_rng(2)
     group, dish, mean = experiment(rng, (4, 4), 0.1)
     y = draw_nb(rng, mean * 2**group, 4)
-    assert al.cluster_test(al.fit(NB, y), al.fit(al.ByGroup(NB, "alpha"), y, group=group), dish).p_value < 0.001
+    assert (
+        al.cluster_test(
+            al.fit(NB, y), al.fit(al.ByGroup(NB, "alpha"), y, group=group), dish
+        ).p_value
+        < 0.001
+    )
 
 
 def test_what_it_cannot_test_is_refused():
     rng = default_rng(3)
     group, dish, mean = experiment(rng, (2, 2), 0.1)
     y = draw_nb(rng, mean, 4)
-    pooled, size, frequency = al.fit(NB, y), *(al.fit(al.ByGroup(NB, name), y, group=group) for name in ("alpha", "b"))
+    pooled, size, frequency = (
+        al.fit(NB, y),
+        *(al.fit(al.ByGroup(NB, name), y, group=group) for name in ("alpha", "b")),
+    )
     for null, other, cluster, cause in [
-        (pooled, size, group, "one cluster.*tell a difference between conditions from one between dishes"),
+        (
+            pooled,
+            size,
+            group,
+            "one cluster.*tell a difference between conditions from one between dishes",
+        ),
         (size, pooled, dish, "second fit must be a ByGroup"),
         (frequency, size, dish, "null must pool"),
         (size, size, dish, "null must pool"),

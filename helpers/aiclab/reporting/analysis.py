@@ -26,6 +26,8 @@ FIT, MIXTURE, CLUSTER = "goodness of fit", "likelihood ratio", "cluster test"
 CRITERIA = {"aic": "AIC", "aicc": "AICc"}
 CLOSE = 10  # a curve that is further behind than this has next to no support
 _STRAY = 5  # fewer values than this are outliers, and not a population
+# By luck a mixture leads in AIC by about 1 for each extra parameter. Far past that, no test is run.
+_DECISIVE, _PER_PARAMETER = 30, 4
 _COSTLY = 20_000  # past this many rows × parameters², 199 refits take over a second
 
 
@@ -115,10 +117,9 @@ def analyse(
     checks, singles = [], [one for one in order if not is_mixture(one.fit)]
     simpler = [one for one in singles if one.judged.n_params < chosen.judged.n_params]
     if is_mixture(chosen.fit) and simpler and reported is None:  # the AIC is too kind to mixtures
-        test = partial(likelihood_ratio_test, simpler[0].judged, chosen.judged, simulations, rng)
-        subject = f"{chosen.name} against {simpler[0].name}"
-        checks.append(_check(MIXTURE, subject, partial(_if_populous, chosen.judged, test)))
-        chosen = chosen if checks[0]["p_value"] <= LEVEL else simpler[0]
+        is_borne_out, check = _contest(chosen, simpler[0], simulations, rng)
+        checks.append(check)
+        chosen = chosen if is_borne_out else simpler[0]
     checks.append(
         _check(FIT, chosen.name, partial(goodness_of_fit, chosen.judged, simulations, rng))
     )
@@ -191,13 +192,17 @@ def _fair_rivals(mixture: Fit, fits: Mapping[Any, Fit]) -> dict[str, Callable[[]
     }
 
 
-def _if_populous(mixture: Fit, test: Callable[[], Significance]) -> Significance:
-    """The test's result, unless in every group a state holds only a few stray values."""
-    rows = mixture.data.rows
-    held = mixture.memberships.to_numpy() * rows.weights.T
-    if max(held[points].sum(axis=0).min() for points in rows.members()) < _STRAY:
-        raise ValueError(f"One state holds under {_STRAY} values, which are no population.")
-    return test()
+def _contest(mixture: Answer, single: Answer, n: int, rng: Any) -> tuple[bool, dict[str, Any]]:
+    """Whether the mixture is borne out, and the row of the checks that says why."""
+    one, two, subject = single.judged, mixture.judged, f"{mixture.name} against {single.name}"
+    row: dict[str, Any] = {"test": MIXTURE, "of": subject, "p_value": np.nan}
+    held = two.memberships.to_numpy() * two.data.rows.weights.T
+    if max(held[points].sum(axis=0).min() for points in two.data.rows.members()) < _STRAY:
+        return False, row | {"note": f"A state of under {_STRAY} values is no population."}
+    if one.aic - two.aic > _DECISIVE + _PER_PARAMETER * (two.n_params - one.n_params):
+        return True, row | {"note": "A lead far beyond chance bore out the mixture."}
+    row = _check(MIXTURE, subject, partial(likelihood_ratio_test, one, two, n, rng))
+    return row["p_value"] <= LEVEL, row
 
 
 def _answering(order: list[Answer], criterion: str) -> list[Answer]:

@@ -130,7 +130,7 @@ def _of_models(found: Analysis) -> list[str]:
         ]
     for test, subject, p, note in found.tables["checks"].to_numpy():
         if np.isnan(p):
-            text.append(f"The check of {subject} ({test}) had no result. {note}".strip())
+            text.append(f"There is no p-value for {subject} ({test}). {note}".strip())
         elif test == MIXTURE:
             outcome = "bore out the mixture" if p <= LEVEL else "did not bear out the mixture"
             text.append(f"A likelihood-ratio test of {subject} {outcome} ({p_value(p)}).")
