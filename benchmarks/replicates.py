@@ -161,10 +161,7 @@ def tables():
     yield (
         "report",
         ["data", "repeats", "effect claimed", "misfit claimed", "two populations claimed"],
-        [
-            ([name], partial(reported, make=make, models=models), 200)
-            for name, (make, models) in REPORTS.items()
-        ],
+        [([name], partial(reported, make=make, models=models), 200) for name, (make, models) in REPORTS.items()],
     )
     yield (
         "populations",

@@ -135,10 +135,7 @@ def test_every_model_that_can_lead_has_its_equation():
     for name, model in (count_models() | measurement_models() | curve_models()).items():
         if not name.startswith("two"):
             fit = al.fit(model, y, x if name in curve_models() else None)
-            assert (
-                entry(fit).equation
-                and entry(fit).terms.keys() <= fit.maximum.model.quantities.keys()
-            )
+            assert entry(fit).equation and entry(fit).terms.keys() <= fit.maximum.model.quantities.keys()
     own = al.report({"mine": al.fit(al.Regression(lambda x, vmax, K: vmax * x + K), y, x)})
     assert "Vmax" not in own.methods and "Add the mine model's equation" in own.cautions
 
@@ -148,9 +145,7 @@ def test_plurals():
     assert all(plural(one) == many for one, many in map(str.split, words))
 
 
-@pytest.mark.parametrize(
-    "doses, scale", [([0, 1, 2, 4, 8, 16], "LogScale"), ([0, 5, 10, 15, 20, 30], "LinearScale")]
-)
+@pytest.mark.parametrize("doses, scale", [([0, 1, 2, 4, 8, 16], "LogScale"), ([0, 5, 10, 15, 20, 30], "LinearScale")])
 def test_twofold_doses_get_a_log_axis(doses, scale):
     x = np.tile(doses, 2)
     report = reported({"line": curve_models()["line"]}, default_rng(8).normal(x), x)

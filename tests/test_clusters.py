@@ -76,9 +76,7 @@ def test_it_holds_its_level_where_dishes_differ(model, shared):
         group, dish, mean = experiment(rng, rng.integers(3, 6, 2), rng.uniform(0, 0.3))
         y = draw_nb(rng, mean, 4) if model is NB else rng.normal(mean, 6)
         p_values.append(
-            al.cluster_test(
-                al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=group), dish
-            ).p_value
+            al.cluster_test(al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=group), dish).p_value
         )
     for level in (0.05, 0.3):
         assert stats.binomtest(int(np.sum(np.less(p_values, level))), 200, level).pvalue > 0.005
@@ -88,12 +86,7 @@ def test_it_finds_a_real_change():
     rng = default_rng(2)
     group, dish, mean = experiment(rng, (4, 4), 0.1)
     y = draw_nb(rng, mean * 2**group, 4)
-    assert (
-        al.cluster_test(
-            al.fit(NB, y), al.fit(al.ByGroup(NB, "alpha"), y, group=group), dish
-        ).p_value
-        < 0.001
-    )
+    assert al.cluster_test(al.fit(NB, y), al.fit(al.ByGroup(NB, "alpha"), y, group=group), dish).p_value < 0.001
 
 
 def test_what_it_cannot_test_is_refused():

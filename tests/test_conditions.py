@@ -30,17 +30,13 @@ def clock(outside):
 
 
 def fitted(model, cells, gene, by="time"):
-    return al.fit(
-        model, cells[gene], exposure=cells["area"], group=None if model is NB else cells[by]
-    )
+    return al.fit(model, cells[gene], exposure=cells["area"], group=None if model is NB else cells[by])
 
 
 @pytest.mark.parametrize("gene", FITTED)
 def test_four_hypotheses(clock, gene):
     fits = {name: fitted(model, clock, gene) for name, model in HYPOTHESES.items()}
-    assert [fit.n_params for fit in fits.values()] == [2, 7, 7, 12] and al.compare(fits).index[
-        0
-    ] == "both"
+    assert [fit.n_params for fit in fits.values()] == [2, 7, 7, 12] and al.compare(fits).index[0] == "both"
     assert [fit.log_likelihood for fit in fits.values()] == approx(FITTED[gene], abs=1e-3)
     held_out = al.cross_validate(fits, folds=clock["place"]).loc[list(fits), "log_likelihood"]
     assert list(held_out) == approx(HELD_OUT[gene], abs=0.01)
@@ -53,13 +49,9 @@ def test_both_genes_at_once(clock):
         assert list(own.loc[list(HYPOTHESES), "log_likelihood"]) == approx(heights, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "gene, cosine, slides", [("Nr1d1", -11346.514, -11290.478), ("Cry1", -8991.150, -8938.993)]
-)
+@pytest.mark.parametrize("gene, cosine, slides", [("Nr1d1", -11346.514, -11290.478), ("Cry1", -8991.150, -8938.993)])
 def test_a_cosine_and_a_mean_for_each_slide(clock, gene, cosine, slides):
-    model = al.Regression(
-        lambda x, mean, size, peak: mean * np.exp(size * np.cos(np.pi * (x - peak) / 12)), noise=NB
-    )
+    model = al.Regression(lambda x, mean, size, peak: mean * np.exp(size * np.cos(np.pi * (x - peak) / 12)), noise=NB)
     fits = (
         al.fit(model, clock[gene], clock["time"], clock["area"]),
         fitted(SIZE, clock, gene, "place"),
@@ -72,9 +64,7 @@ def test_a_cosine_and_a_mean_for_each_slide(clock, gene, cosine, slides):
 def test_a_fold_change(clock, name):
     fit = fitted(SIZE, clock[clock["time"].isin([21, 25])], "Cry1")
     fold = al.profile(fit, {"fold": lambda p: p[f"{name}[25]"] / p[f"{name}[21]"]})
-    assert [fold.estimates["fold"], *fold.interval().loc["fold"]] == approx(
-        [1.601, 1.472, 1.741], abs=6e-4
-    )
+    assert [fold.estimates["fold"], *fold.interval().loc["fold"]] == approx([1.601, 1.472, 1.741], abs=6e-4)
 
 
 @pytest.mark.parametrize("gene, expected", [("Nr1d1", 9), ("Cry1", 6)])
@@ -83,10 +73,7 @@ def test_slides_of_one_time_seem_to_differ_if_cells_are_the_replicates(clock, ge
     for _, cells in clock.groupby("time"):
         for pair in itertools.combinations(cells["slide"].unique(), 2):
             two = cells[cells["slide"].isin(pair)]
-            gains.append(
-                fitted(SIZE, two, gene, "slide").log_likelihood
-                - fitted(NB, two, gene).log_likelihood
-            )
+            gains.append(fitted(SIZE, two, gene, "slide").log_likelihood - fitted(NB, two, gene).log_likelihood)
     assert len(gains) == 18 and np.sum(stats.chi2.sf(2 * np.array(gains), 1) < 0.05) == expected
 
 

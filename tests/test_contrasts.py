@@ -32,9 +32,7 @@ def first(table):
 def t_test(own, control, paired=False, ratio=True, level=0.95):
     """SciPy's estimate, ends and p-value."""
     own, control = (np.log(own), np.log(control)) if ratio else (own, control)
-    test = (
-        stats.ttest_rel(own, control) if paired else stats.ttest_ind(own, control, equal_var=False)
-    )
+    test = stats.ttest_rel(own, control) if paired else stats.ttest_ind(own, control, equal_var=False)
     ends = [np.mean(own) - np.mean(control), *test.confidence_interval(level)]
     return approx([*(np.exp(ends) if ratio else ends), test.pvalue], rel=1e-4)
 

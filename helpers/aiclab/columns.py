@@ -99,8 +99,14 @@ def predictors(x: Any) -> Any:
 
 def labels(given: Any, role: str, limit: int) -> tuple[Array, tuple[Any, ...]]:
     """The number of each row's label, and the labels: in a Categorical's order, or else sorted."""
-    if not is_list_like(given, allow_sets=False) or isinstance(given, dict) or getattr(given, "ndim", 1) > 1:
-        raise TypeError(f"{role} must be one column with a label for each row, as in table['dish'].")
+    if (
+        not is_list_like(given, allow_sets=False)
+        or isinstance(given, dict)
+        or getattr(given, "ndim", 1) > 1
+    ):
+        raise TypeError(
+            f"{role} must be one column with a label for each row, as in table['dish']."
+        )
     column = pd.Series(list(given) if isinstance(given, pd.Index) else given)
     try:
         codes, found = column.factorize(sort=True)

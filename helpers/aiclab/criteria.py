@@ -10,7 +10,11 @@ from .numerics import Array
 
 
 def _aicc(log_likelihood: Any, p: Any, n: Any) -> Any:
-    return -2 * log_likelihood + 2 * p + np.where(n > p + 1, 2 * p * (p + 1) / np.maximum(n - p - 1, 1), np.inf)
+    return (
+        -2 * log_likelihood
+        + 2 * p
+        + np.where(n > p + 1, 2 * p * (p + 1) / np.maximum(n - p - 1, 1), np.inf)
+    )
 
 
 CRITERIA: dict[str, Callable[[Any, Any, Any], Any]] = {
@@ -37,8 +41,16 @@ def akaike_weights(values: Any) -> Any:
     values = pd.Series(values) if isinstance(values, dict) else values
     array = np.asarray(values)
     if array.dtype.kind not in "iuf" or array.ndim != 1:
-        raise TypeError("Pass a list of numbers, one AIC for each model, as in [fit.aic for fit in fits].")
+        raise TypeError(
+            "Pass a list of numbers, one AIC for each model, as in [fit.aic for fit in fits]."
+        )
     if not (array.size and np.isfinite(array.min())):
-        raise ValueError(f"Weights need at least one finite value, and none that is missing or -inf: got {array}.")
+        raise ValueError(
+            f"Weights need at least one finite value, and none that is missing or -inf: got {array}."
+        )
     weights = deltas_and_weights(array.astype(float))[1]
-    return pd.Series(weights, values.index, name="weight") if isinstance(values, pd.Series) else weights
+    return (
+        pd.Series(weights, values.index, name="weight")
+        if isinstance(values, pd.Series)
+        else weights
+    )

@@ -24,7 +24,11 @@ def described(
         lines.append(f"{reached} of {np.isfinite(peaks.height).sum()} starts reached this maximum.")
         if reached == 1:
             lines[-1] += " A higher one may exist."
-    return f"{model!r} fitted to {best.rows.n[0]:.0f} rows", _estimates(model, best), [*lines, *notes]
+    return (
+        f"{model!r} fitted to {best.rows.n[0]:.0f} rows",
+        _estimates(model, best),
+        [*lines, *notes],
+    )
 
 
 def _estimates(model: Model, best: Maximum) -> pd.DataFrame:

@@ -87,7 +87,9 @@ def fit_observations(model: Model, data: Observations) -> "Fit":
     best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
     if (data.groups or best.rows.n != data.rows.points) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
-    return Fit(model, float(recording.log_likelihood(best.model, best.theta, best.rows)[0]), data, best)
+    return Fit(
+        model, float(recording.log_likelihood(best.model, best.theta, best.rows)[0]), data, best
+    )
 
 
 def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> Model:
@@ -128,14 +130,19 @@ class Fit:
 
     @cached_property
     def _values(self) -> dict[str, float]:
-        return {name: float(value[0]) for name, value in self.maximum.model.values(self.maximum.theta).items()}
+        return {
+            name: float(value[0])
+            for name, value in self.maximum.model.values(self.maximum.theta).items()
+        }
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
 
     def __getitem__(self, name: str) -> float:
         if name not in self._values:
-            raise KeyError(f"{self.model!r} has no parameter {name!r}. It has {', '.join(self._values)}.")
+            raise KeyError(
+                f"{self.model!r} has no parameter {name!r}. It has {', '.join(self._values)}."
+            )
         return self._values[name]
 
     @property
@@ -177,7 +184,9 @@ class Fit:
             if one.formula:  # such as the last weight
                 is_on_edge = one.high == 1 > one.low and self[name] in (0, 1)
             else:
-                is_on_edge = best.theta[0, one.inputs] in best.model.bounds(best.rows)[:, 0, one.inputs]
+                is_on_edge = (
+                    best.theta[0, one.inputs] in best.model.bounds(best.rows)[:, 0, one.inputs]
+                )
             found += [name] * is_on_edge
         return tuple(found)
 
@@ -327,7 +336,9 @@ class Fit:
 
     def _repr_html_(self) -> str:
         title, table, lines = described(self.model, self.maximum, self._headline(), self.notes)
-        body = table.to_html(float_format="{:.4g}".format, border=0) + "<br>".join(map(html.escape, lines))
+        body = table.to_html(float_format="{:.4g}".format, border=0) + "<br>".join(
+            map(html.escape, lines)
+        )
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b>{body}</div>'
 
     def _headline(self) -> str:

@@ -61,7 +61,10 @@ def _is_single(value: Any, data: Observations) -> bool:
 
 def _new_y(data: Observations, y: Any) -> Array:
     shape = data.rows.y.shape[:-1]
-    values = numbers(_like(pd.DataFrame(0, [0], data.columns), y) if data.columns and hasattr(y, "loc") else y, "y")
+    values = numbers(
+        _like(pd.DataFrame(0, [0], data.columns), y) if data.columns and hasattr(y, "loc") else y,
+        "y",
+    )
     if values.size != len(y) * shape[-1]:
         raise ValueError(f"y must have the columns that were fitted: {data.columns or 'just one'}.")
     return values.T.reshape(*shape, -1)

@@ -44,7 +44,12 @@ _UNUSED = {
 # For each argument that is a column of numbers: its field, which values are bad, and what to say.
 _COLUMNS = {
     "exposure": ("exposure", lambda v: v <= 0, "zero or negative", "Give the size, not its log."),
-    "error": ("error", lambda v: v <= 0, "zero or negative", "If it is unknown, fit sigma instead."),
+    "error": (
+        "error",
+        lambda v: v <= 0,
+        "zero or negative",
+        "If it is unknown, fit sigma instead.",
+    ),
     "trials": (
         "exposure",
         lambda v: (v < 1) | (v % 1 > 0),

@@ -50,7 +50,9 @@ class Profiles(Profiler):
         self.jumping = change_points(model, rows, theta)
         for j in self.jumping:
             thetas, heights = in_each_gap(model, rows, theta, j)
-            inside = (np.flatnonzero(heights > heights.max() - loss) for loss in np.arange(0.1, 6, 0.2))
+            inside = (
+                np.flatnonzero(heights > heights.max() - loss) for loss in np.arange(0.1, 6, 0.2)
+            )
             origins.append(thetas[np.unique([some[[0, -1]] for some in inside])])
         super().__init__(model, rows, np.vstack(origins), quantities)
 
@@ -128,10 +130,14 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
             n, q = whole.degrees(one.where)
             squares = special.chdtri(n - q, [(1 - level) / 2, (1 + level) / 2])
             rows[name] = *np.sort(one.value(whole.theta * np.sqrt(n / squares)[:, None])), ""
-    for best, lot in batches(whole, {name: one for name, one in quantities.items() if name not in rows}):
+    for best, lot in batches(
+        whole, {name: one for name, one in quantities.items() if name not in rows}
+    ):
         profiles, bounds, powers = followed(best, list(lot.values()))
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (*ends, note), power in zip(lot, profiles.ends(bounds, cuts), powers, strict=True):
+        for name, (*ends, note), power in zip(
+            lot, profiles.ends(bounds, cuts), powers, strict=True
+        ):
             ends = np.sort(np.power(ends, power, dtype=float))
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
             runs = "runs to " + " and to ".join(reached).replace("inf", "infinity")

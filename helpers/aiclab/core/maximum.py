@@ -62,7 +62,9 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
         is_weight = np.eye(pool.shape[1] + 1, pool.shape[1], dtype=bool)[:, None]
         tame = np.where(is_weight, np.linspace(0.5, 1.499, 500)[:, None] % 1, abs(pool))
         tame = explore(model.surface(rows), tame.clip(*model.ranges), keep=4)
-        ends = ascend(model, rows, np.vstack([pool[0], peaks.theta, *tame])[None], TOLERANCE, race=False)
+        ends = ascend(
+            model, rows, np.vstack([pool[0], peaks.theta, *tame])[None], TOLERANCE, race=False
+        )
         for end in ends[0, distinct(ends.height, 30)[0]]:
             if end.converged and not refusal(soundness.check_sound, model, end.theta[None], rows):
                 return end
@@ -127,7 +129,9 @@ class Maximum:
 
     def refit(self, rows: Rows, tolerance: float | None = None) -> Peaks:
         """Each set's maximum, for data like the fitted ones. The default suits resampling."""
-        tolerance = tolerance or (0.02 if self.model.built_in and not has_states(self.model) else 1e-4)
+        tolerance = tolerance or (
+            0.02 if self.model.built_in and not has_states(self.model) else 1e-4
+        )
         return search(self.model, rows, tolerance, self._near)[:, 0]
 
     def cost(self) -> float:

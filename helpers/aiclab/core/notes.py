@@ -49,7 +49,11 @@ def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
         return found
     suspects = _suspects(model, theta, rows)
     profiler = Profiler(model, rows, theta, lambda at: at[:, suspects])
-    walks = profiler.walks(model.ranges.T[suspects], np.full(len(suspects), 1.5)) if suspects.size else []
+    walks = (
+        profiler.walks(model.ranges.T[suspects], np.full(len(suspects), 1.5))
+        if suspects.size
+        else []
+    )
     for j, *pair in zip(suspects, walks[::2], walks[1::2], strict=True):
         level = [walk for walk in pair if walk.last.root < 0.12]
         if len(level) == 1 and np.isinf(level[0].end):

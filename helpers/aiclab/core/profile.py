@@ -92,7 +92,9 @@ class Walk:
         """Step outward, unless the walk has reached its bound, or is still level far out."""
         travelled, room = -self.ahead(self.path[0].value), self.ahead(self.end)
         far = 10 if self.twin.last.root > 0.5 else 1e7  # if both are level, it may be coming back
-        is_level = travelled > far * self.size and abs(self.here.root**2 - self.last.root**2) < 2 * LEVEL
+        is_level = (
+            travelled > far * self.size and abs(self.here.root**2 - self.last.root**2) < 2 * LEVEL
+        )
         return 0 if is_level or room < 1e-80 * travelled else min(step, 10 * self.step, room)
 
     def _closer(self, gap: float, secant: float) -> float:

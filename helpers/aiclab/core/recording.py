@@ -33,7 +33,9 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
             at = is_cut.any(axis=0) | (rows.x is not None)  # a curve may need all its rows
             if is_cut.any():
                 some = rows.at(at)
-                tail = log_between(family, theta, some, *((some.y, high) if side > 0 else (low, some.y)))
+                tail = log_between(
+                    family, theta, some, *((some.y, high) if side > 0 else (low, some.y))
+                )
                 log_p[:, at] = np.where(is_cut[:, at], tail, log_p[:, at])
     return log_p
 

@@ -103,7 +103,9 @@ class Rows:
         return self.total(terms) / self.n
 
     def _arrays(self) -> dict[str, Array]:
-        return {name: part for name, part in vars(self).items() if name in _ARRAYS and part is not None}
+        return {
+            name: part for name, part in vars(self).items() if name in _ARRAYS and part is not None
+        }
 
     def select(self, sets: Any) -> "Rows":
         """These sets, in this order. A single set serves for all, and is not copied."""
@@ -180,7 +182,9 @@ class Rows:
         if self.group is None:
             y, weights = _tally(self.y, self.weights)
             return replace(self, y=y, weights=weights)
-        y, weights = zip(*(_tally(self.y[:, at], self.weights[:, at]) for at in self.members()), strict=True)
+        y, weights = zip(
+            *(_tally(self.y[:, at], self.weights[:, at]) for at in self.members()), strict=True
+        )
         group = np.repeat(range(len(y)), [some.shape[1] for some in y])
         return replace(self, y=np.hstack(y), weights=np.hstack(weights), group=group)
 

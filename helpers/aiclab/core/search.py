@@ -18,7 +18,9 @@ FEW = 300  # with over twice this many points, the wide search is done on this m
 
 
 @quietly()
-def search(model: Model, rows: Rows, tolerance: float = TOLERANCE, near: Array | None = None) -> Peaks:
+def search(
+    model: Model, rows: Rows, tolerance: float = TOLERANCE, near: Array | None = None
+) -> Peaks:
     """Where each climb on each set ended, (sets, climbs), with the best first.
 
     `near` is the estimate from similar data. The search then climbs from there alone, which keeps
@@ -60,8 +62,12 @@ def _starts(model: Model, rows: Rows) -> Array:
     """The model's own, or else trials. If the rows are many, the best peaks on a few of them."""
     size = FEW if rows.y.ndim == 2 and rows.x is None else 4 * FEW  # one column says it in fewer
     is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
-    if is_long and (model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select([0]))):
-        return np.array([_shortlist(model, thinned(rows.select([i]), size)) for i in range(len(rows))])
+    if is_long and (
+        model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select([0]))
+    ):
+        return np.array(
+            [_shortlist(model, thinned(rows.select([i]), size)) for i in range(len(rows))]
+        )
     starts = model.starts(rows)
     return by_trial(model, rows) if starts is None else starts
 
@@ -77,7 +83,9 @@ def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
     count, each, p = starts.shape
     sets = np.arange(count).repeat(each)
-    ends = climb(model.surface(rows), starts.reshape(-1, p), sets, tolerance, STEPS, race and each > 1)
+    ends = climb(
+        model.surface(rows), starts.reshape(-1, p), sets, tolerance, STEPS, race and each > 1
+    )
     peaks = mark_spikes(model, rows, ends, sets)[np.arange(len(sets)).reshape(count, each)]
     peaks = _ranked(peaks, starts[:, :1])
     for i in np.flatnonzero(~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)):
@@ -117,7 +125,9 @@ def _ranked(peaks: Peaks, first: Array) -> Peaks:
         return peaks
     merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
     is_tied = merit >= merit.max(axis=1, keepdims=True) - TIE
-    return take(peaks, np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)]))
+    return take(
+        peaks, np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)])
+    )
 
 
 def distance(theta: Array, start: Array) -> Array:

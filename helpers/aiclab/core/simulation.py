@@ -39,7 +39,9 @@ def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def simulate_merged(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Rows:
+def simulate_merged(
+    model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
+) -> Rows:
     """Data sets like `rows`, in as few points as will do."""
     counts = np.arange(min(8 * rows.y.max() + 60, 2 * rows.n[0], 1e6))[None]
     if rows.can_merge(model.discrete) and rows.complete and rows.group is None:
@@ -50,9 +52,7 @@ def simulate_merged(model: Model, theta: Array, rows: Rows, sets: int, rng: np.r
     return simulate(model, theta, rows, sets, rng).merged(model.discrete)
 
 
-def simulate(
-    model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
-) -> Rows:
+def simulate(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Rows:
     """Data sets with a new value for each observation, censored and rounded as those were."""
     rows = rows.expanded()
     true = draw(model, theta, rows, sets, rng)

@@ -38,7 +38,9 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, sets: Array) -> Peaks:
     Such a climb does not converge, unless that width is itself as small as rounding.
     """
     width = np.exp(-ends.height / rows.n[sets])
-    is_suspect = np.isfinite(ends.height) & (~ends.converged | (width < 1e-9 * abs(rows.y[:, :9]).max()))
+    is_suspect = np.isfinite(ends.height) & (
+        ~ends.converged | (width < 1e-9 * abs(rows.y[:, :9]).max())
+    )
     if is_suspect.any() and not (model.discrete or rows.resolution):
         which = np.flatnonzero(is_suspect)
         some = rows.select(sets[which])
@@ -156,7 +158,9 @@ def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
             y = leaf.draw(at, some.at([point] * 20), 1000, np.random.default_rng(0))
             marks = np.quantile(y, np.linspace(0.02, 0.98, 15), method="lower")
             cdf = Family.log_tail(leaf, at, some.at([point] * 15).with_y(marks[None]), upper=False)
-            if np.any(abs(np.exp(cdf) - np.mean(y[..., None] <= marks, axis=(0, 1))) > 0.021):  # 6 errors or more
+            if np.any(
+                abs(np.exp(cdf) - np.mean(y[..., None] <= marks, axis=(0, 1))) > 0.021
+            ):  # 6 errors or more
                 raise ValueError(
                     f"The sampler of {leaf!r} disagrees with its log_prob: their CDFs differ. "
                     "Look for a rate in place of a scale, or leave the sampler out."

@@ -39,4 +39,8 @@ def solution(number: str) -> Iterator[None]:
 def versions() -> None:
     """Print the versions of Python and of the packages that a lesson ran on."""
     packages = ["aiclab", "numpy", "scipy", "pandas", "bokeh", "iqplot"]
-    print(f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in packages), sep=", ")
+    print(
+        f"Python {platform.python_version()}",
+        *(f"{name} {version(name)}" for name in packages),
+        sep=", ",
+    )

@@ -15,7 +15,9 @@ _TOO_LARGE = "Factorials, powers and long products can overflow or underflow. Wo
 def check(number: str, answer: Callable[..., Any]) -> None:
     """Try a student's function on inputs of our own, and say how it went. It never stops Run All."""
     if str(number) not in EXERCISES:
-        raise ValueError(f"There is no check for exercise {number!r}. There are checks for {', '.join(EXERCISES)}.")
+        raise ValueError(
+            f"There is no check for exercise {number!r}. There are checks for {', '.join(EXERCISES)}."
+        )
     with np.errstate(all="ignore"):  # an overflow is one of the mistakes to be recognised
         print(f"Exercise {number}: {_verdict(EXERCISES[str(number)], answer)}")
 
@@ -35,7 +37,9 @@ def _verdict(exercise: Exercise, answer: Callable[..., Any]) -> str:
             reason = textwrap.shorten(str(error), 200)
             return f"not yet. {call} raised {type(error).__name__}: {reason}"
         if not results and (result is None or result is Ellipsis):
-            return "not attempted yet. (If you have tried it, does your function return its result?)"
+            return (
+                "not attempted yet. (If you have tried it, does your function return its result?)"
+            )
         gave, numbers = f"not yet. {call} gave {_brief(result)}.\n", _numbers(result)
         if numbers is None:
             return f"{gave}Return plain numbers. {_wanted(answers[0][0])}"
@@ -87,5 +91,7 @@ def _brief(value: Any) -> str:
     numbers = _numbers(value)
     if numbers is None:
         return f"{textwrap.shorten(repr(value), 80)} (of type {type(value).__name__})"
-    text = np.array2string(numbers, separator=", ", formatter={"all": "{:.6g}".format}, threshold=12, edgeitems=2)
+    text = np.array2string(
+        numbers, separator=", ", formatter={"all": "{:.6g}".format}, threshold=12, edgeitems=2
+    )
     return " ".join(text.split())

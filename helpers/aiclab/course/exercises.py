@@ -69,7 +69,10 @@ def ecdf_at(values: Any, t: float) -> Answers:
 def fano(values: Any) -> Answers:
     for variance in (values.var(), values.var(ddof=1)):
         yield variance / values.mean(), RIGHT
-        yield variance**0.5 / values.mean(), "That uses the standard deviation. The Fano factor uses the variance."
+        yield (
+            variance**0.5 / values.mean(),
+            "That uses the standard deviation. The Fano factor uses the variance.",
+        )
         yield values.mean() / variance, "The ratio is upside down."
 
 
@@ -78,7 +81,10 @@ def nb_log_likelihood(values: Any, mu: float, b: float) -> Answers:
     log_prob = stats.nbinom.logpmf
     each = log_prob(values, mu / b, 1 / (1 + b))
     yield from _summed(each)
-    yield log_prob(values, mu / b, b / (1 + b)).sum(), "SciPy's second argument is 1/(1 + b). You have one minus that."
+    yield (
+        log_prob(values, mu / b, b / (1 + b)).sum(),
+        "SciPy's second argument is 1/(1 + b). You have one minus that.",
+    )
     yield log_prob(values, mu / b, b).sum(), "SciPy's second argument is 1/(1 + b), and not b."
     yield log_prob(values, mu, 1 / (1 + b)).sum(), "SciPy's first parameter is α, which is μ/b."
 
@@ -88,7 +94,10 @@ def moment_estimates(values: Any) -> Answers:
     mean = values.mean()
     for b in (values.var() / mean - 1, values.var(ddof=1) / mean - 1):
         yield (mean / b, b), RIGHT
-        yield (mean / (b + 1), b + 1), "Variance over mean is 1 + b, not b: counting adds noise of its own."
+        yield (
+            (mean / (b + 1), b + 1),
+            "Variance over mean is 1 + b, not b: counting adds noise of its own.",
+        )
         yield (b, mean / b), "Return α first, then b."
 
 
@@ -98,15 +107,24 @@ def weights(aics: Any) -> Answers:
     yield special.softmax(aics / 2), f"{_SIGN} The lowest AIC should get the most weight."
     yield special.softmax(-aics), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
     yield np.exp((aics.min() - aics) / 2), "Divide by the sum, so that the weights add up to one."
-    yield _normalised(np.exp(-aics / 2)), "exp(−AIC/2) underflows to 0. Subtract the smallest AIC first."
-    yield _normalised(np.exp((aics.max() - aics) / 2)), "exp overflowed. Subtract the smallest AIC, and no other."
+    yield (
+        _normalised(np.exp(-aics / 2)),
+        "exp(−AIC/2) underflows to 0. Subtract the smallest AIC first.",
+    )
+    yield (
+        _normalised(np.exp((aics.max() - aics) / 2)),
+        "exp overflowed. Subtract the smallest AIC, and no other.",
+    )
 
 
 @exercise("3.2", (-100.0, 3), (-250.5, 1))
 def mixture_aic(log_likelihood: float, k: int) -> Answers:
     deviance, p = -2 * log_likelihood, 3 * k - 1
     yield deviance + 2 * p, RIGHT
-    yield deviance + 2 * k, "k is the number of components. The AIC charges for p, the number of parameters."
+    yield (
+        deviance + 2 * k,
+        "k is the number of components. The AIC charges for p, the number of parameters.",
+    )
     yield deviance + 6 * k, _LAST_SHARE
     yield deviance + 6 * k - 1, "The 2 multiplies the whole of p, so put p in brackets."
     yield deviance + 4 * k, _SHARES
@@ -117,12 +135,17 @@ def mixture_aic(log_likelihood: float, k: int) -> Answers:
 @exercise("3.3", ([2, 9, 4, 1, 7, 3, 11, 5],), ([0, 3, 1, 6, 2, 0, 4, 1, 2],))
 def nb_weight(values: Any) -> Answers:
     mu = values.mean()  # the MLE under either model
-    best = optimize.minimize_scalar(lambda b: -stats.nbinom.logpmf(values, mu / b, 1 / (1 + b)).sum(), bounds=(0.1, 9))
+    best = optimize.minimize_scalar(
+        lambda b: -stats.nbinom.logpmf(values, mu / b, 1 / (1 + b)).sum(), bounds=(0.1, 9)
+    )
     gain = -best.fun - stats.poisson.logpmf(values, mu).sum()
     yield special.expit(gain - 1), RIGHT
     yield special.expit(1 - gain), "That is the Poisson's weight."
     yield special.expit(abs(gain - 1)), "al.compare puts the best model first, so pick by name."
-    yield special.expit(gain), "The NB has one more parameter than the Poisson, and must pay for it."
+    yield (
+        special.expit(gain),
+        "The NB has one more parameter than the Poisson, and must pay for it.",
+    )
     yield special.expit(2 * (gain - 1)), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
 
 
@@ -141,9 +164,18 @@ def normal_aic(y: Any, fitted: Any, k: int) -> Answers:
     yield aic(squares / n) - 2, "σ is fitted too, so p is one more than the curve's parameters."
     yield aic(squares / (n - 1)), "The MLE of σ divides by n, and not by n − 1."
     yield aic(np.var(y - fitted, ddof=1)), "σ is the root mean square residual: no std, no ddof=1."
-    yield aic(squares / (n - k)), "The MLE of σ divides by n, however many parameters the curve has."
-    yield aic(np.var(y - fitted)), "σ is the root mean square of the residuals: do not subtract their mean first."
-    yield n * np.log(squares / n) + 2 * (k + 1), "That drops the constant n(1 + log 2π). Keep it: lesson 8 says why."
+    yield (
+        aic(squares / (n - k)),
+        "The MLE of σ divides by n, however many parameters the curve has.",
+    )
+    yield (
+        aic(np.var(y - fitted)),
+        "σ is the root mean square of the residuals: do not subtract their mean first.",
+    )
+    yield (
+        n * np.log(squares / n) + 2 * (k + 1),
+        "That drops the constant n(1 + log 2π). Keep it: lesson 8 says why.",
+    )
     yield 4 * (k + 1) - aic(squares / n), f"{_SIGN} The AIC starts with −2ℓ."
 
 
@@ -158,11 +190,20 @@ def diameter_for(f: float, gamma: float, phi: float) -> Answers:
 def p_value(observed: float, simulated: Any) -> Answers:
     n = len(simulated) + 1
     yield (n - np.sum(simulated < observed)) / n, RIGHT
-    yield np.mean(simulated >= observed), "The observed data are one more draw: add 1 above and below."
+    yield (
+        np.mean(simulated >= observed),
+        "The observed data are one more draw: add 1 above and below.",
+    )
     yield np.sum(simulated >= observed) / n, "The observed data count on top too: add 1 there."
-    yield np.mean(simulated > observed), "Count ties too, and add 1 above and below for the observed data."
+    yield (
+        np.mean(simulated > observed),
+        "Count ties too, and add 1 above and below for the observed data.",
+    )
     yield (1 + np.sum(simulated > observed)) / n, "A tie is at least as extreme, so it counts."
-    yield (1 + np.sum(simulated <= observed)) / n, "That is the other tail. Count those that are at least as large."
+    yield (
+        (1 + np.sum(simulated <= observed)) / n,
+        "That is the other tail. Count those that are at least as large.",
+    )
 
 
 @exercise(
@@ -187,7 +228,10 @@ def standard_errors(values: Any, mu: float, b: float) -> Answers:
         yield np.sqrt(variances / n), RIGHT
         yield np.sqrt(variances / n)[::-1], "Return the parametric one first."
         yield variances / n, "Those are variances. Take their square roots."
-        yield np.sqrt(variances), "Those are the spreads of single cells. A mean of n cells has 1/n of the variance."
+        yield (
+            np.sqrt(variances),
+            "Those are the spreads of single cells. A mean of n cells has 1/n of the variance.",
+        )
         yield np.sqrt([mu * b / n, observed / n]), "The NB's variance is μ(1 + b)."
 
 
@@ -196,7 +240,10 @@ def leave_one_out(values: Any) -> Answers:
     others, n = values.sum() - values, len(values)
     each = stats.poisson.logpmf(values, others / (n - 1))
     yield from _summed(each)
-    yield stats.poisson.logpmf(values, values.mean()).sum(), "Each cell helped to fit the mean that scores it."
+    yield (
+        stats.poisson.logpmf(values, values.mean()).sum(),
+        "Each cell helped to fit the mean that scores it.",
+    )
     yield stats.poisson.logpmf(values, others / n).sum(), "The other cells number n − 1."
     yield each.mean(), "That is the mean score of a cell. Add the scores up."
 
@@ -204,9 +251,15 @@ def leave_one_out(values: Any) -> Answers:
 @exercise("6.2", (2.0, 1), (5.6, 3))
 def false_win(cost: float, extra: int) -> Answers:
     yield special.chdtrc(extra, cost * extra), RIGHT
-    yield special.chdtr(extra, cost * extra), "That is the chance that the smaller model wins. Take one minus it."
+    yield (
+        special.chdtr(extra, cost * extra),
+        "That is the chance that the smaller model wins. Take one minus it.",
+    )
     yield special.chdtrc(extra, cost), "Every extra parameter pays the cost."
-    yield special.chdtrc(1, cost * extra), "The χ² has a degree of freedom for each extra parameter."
+    yield (
+        special.chdtrc(1, cost * extra),
+        "The χ² has a degree of freedom for each extra parameter.",
+    )
 
 
 @exercise(
@@ -219,7 +272,10 @@ def memberships(y: Any, shares: Any, means: Any) -> Answers:
     genes = stats.poisson.pmf(y, means)
     yield _normalised(shares * genes.prod(axis=1)), RIGHT
     yield _normalised(genes.prod(axis=1)), "Multiply by the shares: a common state starts ahead."
-    yield _normalised(shares * genes.sum(axis=1)), "The genes' probabilities multiply. Only their logs add."
+    yield (
+        _normalised(shares * genes.sum(axis=1)),
+        "The genes' probabilities multiply. Only their logs add.",
+    )
     yield shares * genes.prod(axis=1), "Divide by the sum over states."
 
 
@@ -228,7 +284,10 @@ def n_params(states: int, genes: int) -> Answers:
     yield states * (2 * genes + 1) - 1, RIGHT
     yield states * (2 * genes + 1), _LAST_SHARE
     yield 2 * states * genes, _SHARES
-    yield genes * (3 * states - 1), "That is for a mixture of each gene alone. Here one set of shares serves all."
+    yield (
+        genes * (3 * states - 1),
+        "That is for a mixture of each gene alone. Here one set of shares serves all.",
+    )
 
 
 @exercise("7.3", ([10.0, 4, 50], [30.0, 32, 100]), ([2.0, 8], [5.0, 12]))
@@ -236,7 +295,10 @@ def ratio_spread(low: Any, high: Any) -> Answers:
     ratios = high / low
     yield ratios.max() / ratios.min(), RIGHT
     yield ratios, "Those are the genes' ratios. Divide the largest by the smallest."
-    yield ratios.min() / ratios.max(), "That is upside down. Divide the largest ratio by the smallest."
+    yield (
+        ratios.min() / ratios.max(),
+        "That is upside down. Divide the largest ratio by the smallest.",
+    )
     yield ratios.max() - ratios.min(), "That is the difference of two ratios. Divide them."
 
 
@@ -247,7 +309,10 @@ def inflated_poisson(y: Any, mu: float, z: float) -> Answers:
     yield np.log(probability), RIGHT
     yield np.log((1 - z) * zero + z * counted), "You have z for 1 − z."
     yield np.log(z * zero + counted), "The Poisson applies to only 1 − z of the cells."
-    yield np.log(np.where(zero, z, probability)), "The Poisson makes zeros of its own. Add them to the extra ones."
+    yield (
+        np.log(np.where(zero, z, probability)),
+        "The Poisson makes zeros of its own. Add them to the extra ones.",
+    )
     yield np.log(probability).sum(), "Return a value for each count, not their sum."
     yield probability, "Those are probabilities. Take the log."
 
@@ -274,9 +339,18 @@ def frequency_log_likelihood(y: Any, area: Any, which: Any, alphas: Any, b: floa
     log_prob, alpha = stats.nbinom.logpmf, alphas[which]
     each = log_prob(y, alpha, 1 / (1 + b * area))
     yield from _summed(each)
-    yield log_prob(y, alpha, 1 / (1 + b)).sum(), "The area is missing. It multiplies each cell's burst size."
-    yield log_prob(y, alpha * area, 1 / (1 + b)).sum(), "Under every hypothesis the area multiplies b, and not α."
-    yield log_prob(y, b, 1 / (1 + alpha * area)).sum(), "That is 'size'. Here the groups differ in α, and share b."
+    yield (
+        log_prob(y, alpha, 1 / (1 + b)).sum(),
+        "The area is missing. It multiplies each cell's burst size.",
+    )
+    yield (
+        log_prob(y, alpha * area, 1 / (1 + b)).sum(),
+        "Under every hypothesis the area multiplies b, and not α.",
+    )
+    yield (
+        log_prob(y, b, 1 / (1 + alpha * area)).sum(),
+        "That is 'size'. Here the groups differ in α, and share b.",
+    )
 
 
 # No lesson sets 9.2 any longer, but saved notebooks call its check.
@@ -287,10 +361,16 @@ def frequency_log_likelihood(y: Any, area: Any, which: Any, alphas: Any, b: floa
 )
 def fold_interval(before: Any, after: Any) -> Answers:
     k, logs = len(before), np.log([before, after])
-    d, errors = logs[1].mean() - logs[0].mean(), np.array([-1, 1]) * np.sqrt(logs.var(axis=1, ddof=1).sum() / k)
+    d, errors = (
+        logs[1].mean() - logs[0].mean(),
+        np.array([-1, 1]) * np.sqrt(logs.var(axis=1, ddof=1).sum() / k),
+    )
     q = stats.t.ppf(0.975, 2 * k - 2)
     yield np.exp(d + q * errors), RIGHT
-    yield d + q * errors, "That is the interval for the log of the fold change. Take exp of both ends."
+    yield (
+        d + q * errors,
+        "That is the interval for the log of the fold change. Take exp of both ends.",
+    )
     yield np.exp(-d + q * errors), "The ratio is upside down. The fold change is after over before."
     yield np.exp(d + 1.96 * errors), "With so few slides 1.96 is too small. Use Student's t."
     yield np.exp(d + q * errors * np.sqrt(1 - 1 / k)), "NumPy's var divides by k. Give it ddof=1."
@@ -301,7 +381,10 @@ def standard_error(slide_sd: float, cell_sd: float, k: int, n: int) -> Answers:
     slides, cells = slide_sd**2 / k, cell_sd**2 / (k * n)
     yield np.sqrt(slides + cells), RIGHT
     yield slides + cells, "That is the variance. Take its square root."
-    yield np.sqrt(slides / n + cells), "That counts cells as replicates. The slides' errors average over only k."
+    yield (
+        np.sqrt(slides / n + cells),
+        "That counts cells as replicates. The slides' errors average over only k.",
+    )
     yield np.sqrt(slides + cells * k), "The cells' errors average over all k × n cells."
     yield np.sqrt(slides) + np.sqrt(cells), "Add the variances, not the standard errors."
 
@@ -323,31 +406,63 @@ def best_power(y: Any, area: Any, powers: Any) -> Answers:
     (_PAUSES, _UNFINISHED, 2.0, 3.0, 25.0, 0.4),
     (np.linspace(1, 55, 500), np.arange(500) % 4 == 0, 0.5, 6.0, 50.0, 0.7),
 )
-def two_rate_log_likelihood(time: Any, unfinished: Any, shortest: float, tau1: float, tau2: float, w: float) -> Answers:
+def two_rate_log_likelihood(
+    time: Any, unfinished: Any, shortest: float, tau1: float, tau2: float, w: float
+) -> Answers:
     shares, kinds = np.array([w, 1 - w]), stats.expon(scale=[tau1, tau2])
     density, survival, seen = kinds.pdf(time[:, None]), kinds.sf(time[:, None]), kinds.sf(shortest)
     recorded = np.where(unfinished[:, None], survival, density)
     each = np.log(recorded @ shares / (seen @ shares))
     yield from _summed(each)
-    yield np.log(recorded @ shares).sum(), "Divide every pause's term by the chance of being recorded, S(shortest)."
-    yield np.log(recorded / seen @ shares).sum(), "Mix the two kinds first, then divide by the mixture's S(shortest)."
-    yield np.log(density @ shares / (seen @ shares)).sum(), "An unfinished pause contributes S(t), and not f(t)."
+    yield (
+        np.log(recorded @ shares).sum(),
+        "Divide every pause's term by the chance of being recorded, S(shortest).",
+    )
+    yield (
+        np.log(recorded / seen @ shares).sum(),
+        "Mix the two kinds first, then divide by the mixture's S(shortest).",
+    )
+    yield (
+        np.log(density @ shares / (seen @ shares)).sum(),
+        "An unfinished pause contributes S(t), and not f(t).",
+    )
     yield each[~unfinished].sum(), "The unfinished pauses count too. Each contributes S(t)."
-    yield each.sum() + unfinished.sum() * np.log(seen @ shares), "The unfinished pauses are divided by S(shortest) too."
-    yield np.log(recorded @ shares).sum() - np.log(seen @ shares), "Subtract log S(shortest) once for every pause."
-    yield np.log(recorded / seen).sum(axis=0) @ shares, "Mix each pause's two probabilities before you take the log."
+    yield (
+        each.sum() + unfinished.sum() * np.log(seen @ shares),
+        "The unfinished pauses are divided by S(shortest) too.",
+    )
+    yield (
+        np.log(recorded @ shares).sum() - np.log(seen @ shares),
+        "Subtract log S(shortest) once for every pause.",
+    )
+    yield (
+        np.log(recorded / seen).sum(axis=0) @ shares,
+        "Mix each pause's two probabilities before you take the log.",
+    )
 
 
 @exercise("10.2", (2.0, 3.0, 25.0, 0.4), (0.5, 1.0, 50.0, 0.7))
 def recorded_share(shortest: float, tau1: float, tau2: float, w: float) -> Answers:
     seen = stats.expon.sf(shortest, scale=[tau1, tau2])
     yield _normalised(seen * [w, 1 - w])[0], RIGHT
-    yield w * seen[0], "That is their share of all pauses. Divide by the share of all pauses that are recorded."
-    yield w, "That is their share of all pauses. A short pause is more likely to be missed than a long one."
-    yield _normalised((1 - seen) * [w, 1 - w])[0], "That is their share of the missed pauses. Use S, and not 1 − S."
+    yield (
+        w * seen[0],
+        "That is their share of all pauses. Divide by the share of all pauses that are recorded.",
+    )
+    yield (
+        w,
+        "That is their share of all pauses. A short pause is more likely to be missed than a long one.",
+    )
+    yield (
+        _normalised((1 - seen) * [w, 1 - w])[0],
+        "That is their share of the missed pauses. Use S, and not 1 − S.",
+    )
     yield _normalised(seen)[0], "Multiply each kind's chance of being recorded by its share."
     yield _normalised(seen * [w, 1 - w])[1], "That is the share of the second kind."
-    yield _normalised(seen * [w / tau1, (1 - w) / tau2])[0], "Being recorded has the chance S(shortest), and not f."
+    yield (
+        _normalised(seen * [w / tau1, (1 - w) / tau2])[0],
+        "Being recorded has the chance S(shortest), and not f.",
+    )
 
 
 @exercise(
@@ -359,13 +474,28 @@ def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -
     model, above = stats.norm(mu, sigma), values[values > limit]
     exact, dim = model.logpdf(above).sum(), len(values) - len(above)
     yield exact + dim * model.logcdf(limit), RIGHT
-    yield exact + dim * model.logsf(limit), "A dim spot is at most the limit, so it contributes the CDF, and not S."
+    yield (
+        exact + dim * model.logsf(limit),
+        "A dim spot is at most the limit, so it contributes the CDF, and not S.",
+    )
     as_read = model.logpdf(values).sum()
-    yield as_read, "That puts the dim spots exactly at the limit. They read `limit`, but are anywhere below it."
-    yield exact, "The dim spots count too. Each contributes the probability of being at most the limit."
+    yield (
+        as_read,
+        "That puts the dim spots exactly at the limit. They read `limit`, but are anywhere below it.",
+    )
+    yield (
+        exact,
+        "The dim spots count too. Each contributes the probability of being at most the limit.",
+    )
     yield exact + model.logcdf(limit), "There is one such term for each dim spot."
-    yield exact - len(above) * model.logsf(limit), "That is truncation. Here we know how many spots were too dim."
-    yield as_read - len(values) * model.logsf(limit), "That is truncation. Here a dim spot still has a row."
+    yield (
+        exact - len(above) * model.logsf(limit),
+        "That is truncation. Here we know how many spots were too dim.",
+    )
+    yield (
+        as_read - len(values) * model.logsf(limit),
+        "That is truncation. Here a dim spot still has a row.",
+    )
     yield -exact - dim * model.logcdf(limit), f"{_SIGN} Only a minimiser wants −ℓ."
 
 

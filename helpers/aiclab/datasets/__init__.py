@@ -45,7 +45,9 @@ def mrna_counts(source: str = "measured") -> pd.DataFrame:
 
     From Singer et al., Molecular Cell 55:319 (2014).
     """
-    return _load("mrna_counts", {gene: gene for gene in ("Rex1", "Rest", "Nanog", "Prdm14")}, source)
+    return _load(
+        "mrna_counts", {gene: gene for gene in ("Rex1", "Rest", "Nanog", "Prdm14")}, source
+    )
 
 
 def spindle_lengths(source: str = "measured") -> pd.DataFrame:
@@ -53,7 +55,11 @@ def spindle_lengths(source: str = "measured") -> pd.DataFrame:
 
     From Good et al., Science 342:856 (2013).
     """
-    return _load("spindle_lengths", {"Droplet Diameter (um)": "diameter", "Spindle Length (um)": "length"}, source)
+    return _load(
+        "spindle_lengths",
+        {"Droplet Diameter (um)": "diameter", "Spindle Length (um)": "length"},
+        source,
+    )
 
 
 def clock_counts(source: str = "measured") -> pd.DataFrame:
@@ -64,7 +70,13 @@ def clock_counts(source: str = "measured") -> pd.DataFrame:
 
     From Phillips et al., Molecular Systems Biology 17:e10135 (2021).
     """
-    columns = {"Time": "time", "Slide": "slide", "AreaNormed": "area", "Counts Nr1d1": "Nr1d1", "Counts Cry1": "Cry1"}
+    columns = {
+        "Time": "time",
+        "Slide": "slide",
+        "AreaNormed": "area",
+        "Counts Nr1d1": "Nr1d1",
+        "Counts Cry1": "Cry1",
+    }
     return _load("clock_counts", columns, source)
 
 

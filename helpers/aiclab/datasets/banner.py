@@ -20,6 +20,8 @@ def announce_stand_in(loader: str) -> None:
     text = "\n".join(["!" * 90, _HEADLINE, *sentences, "!" * 90])
     ipython = sys.modules.get("IPython")
     if ipython and ipython.get_ipython():
-        ipython.display.display({"text/html": banner(" ".join(sentences)), "text/plain": text}, raw=True)
+        ipython.display.display(
+            {"text/html": banner(" ".join(sentences)), "text/plain": text}, raw=True
+        )
     else:
         print(text, file=sys.stderr)

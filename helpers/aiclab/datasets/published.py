@@ -21,9 +21,7 @@ class Published:
     sha256: str
 
     def remedy(self, folder: Path) -> str:
-        return (
-            f"Get it from {self.address}{self.file} and put it in {folder}, or set AICLAB_DATA to a folder that has it."
-        )
+        return f"Get it from {self.address}{self.file} and put it in {folder}, or set AICLAB_DATA to a folder that has it."
 
 
 def locate(table: Published) -> Path:
@@ -37,7 +35,9 @@ def locate(table: Published) -> Path:
             f"{table.file} is not in the folder that AICLAB_DATA names. {table.remedy(path.parent)}"
         )
     if sha256(path.read_bytes()).hexdigest() != table.sha256:
-        raise ValueError(f"{path} is not the published file: its checksum differs. {table.remedy(path.parent)}")
+        raise ValueError(
+            f"{path} is not the published file: its checksum differs. {table.remedy(path.parent)}"
+        )
     return path
 
 
@@ -47,7 +47,9 @@ def _cached(table: Published) -> Path:
     A socket's timeout bounds neither a name look-up nor a server that trickles, so the download has a thread of
     its own. If that finishes after we have stopped waiting, the table is in the cache for next time.
     """
-    with warnings.catch_warnings():  # pooch imports tqdm's notebook bar, which asks for widgets that we never use
+    with (
+        warnings.catch_warnings()
+    ):  # pooch imports tqdm's notebook bar, which asks for widgets that we never use
         warnings.filterwarnings("ignore", "IProgress not found")
         import pooch
 
@@ -65,6 +67,9 @@ def _cached(table: Published) -> Path:
     threading.Thread(target=download, daemon=True).start()
     try:
         return Path(outcome.result(PATIENCE))
-    except (OSError, ValueError) as error:  # no connection, no time left, or bytes that fail the checksum
+    except (
+        OSError,
+        ValueError,
+    ) as error:  # no connection, no time left, or bytes that fail the checksum
         reason = f"{table.file} could not be downloaded ({type(error).__name__})."
         raise FileNotFoundError(f"{reason} {table.remedy(cache)}") from error

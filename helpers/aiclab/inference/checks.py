@@ -75,7 +75,9 @@ def _censored_side(rows: Rows) -> int:
 
 def sides(rows: Rows) -> Array:
     """How each row of one set is censored: 1, −1, or 0 if it is exact or absent."""
-    return np.zeros(rows.points) if rows.censored is None else rows.censored[0] * (rows.weights[0] > 0)
+    return (
+        np.zeros(rows.points) if rows.censored is None else rows.censored[0] * (rows.weights[0] > 0)
+    )
 
 
 def _kaplan_meier(y: Array, cut: Array, weights: Array) -> tuple[Array, Array]:
@@ -106,17 +108,23 @@ def span(rows: Rows, discrete: bool, log: bool = False) -> Array:
 
 def _is_of(fit: Fit, data: Observations) -> bool:
     """Whether the fit was to this column's values, in this order."""
-    return np.array_equal(fit.data.rows.y[0].reshape(-1, fit.data.rows.points)[_column(fit, data)], data.rows.y[0])
+    return np.array_equal(
+        fit.data.rows.y[0].reshape(-1, fit.data.rows.points)[_column(fit, data)], data.rows.y[0]
+    )
 
 
 def _column(fit: Fit, data: Observations) -> int:
     columns = fit.data.columns
     if columns and data.name not in columns:
-        raise ValueError(f"{fit.model!r} was fitted to the columns {columns}. Pass one of those, or the table.")
+        raise ValueError(
+            f"{fit.model!r} was fitted to the columns {columns}. Pass one of those, or the table."
+        )
     return columns.index(data.name) if columns else 0
 
 
-def observations(y: Any, fits: Mapping[Any, Fit], group: Any, censored: Any, frequency: Any) -> Observations:
+def observations(
+    y: Any, fits: Mapping[Any, Fit], group: Any, censored: Any, frequency: Any
+) -> Observations:
     """One column, checked. What is not given comes from the first fit to the same values that has it."""
     model = Normal() if group is None else ByGroup(Normal())  # it accepts any numbers
     data = Observations.of(model, y, group=group, censored=censored, frequency=frequency)
@@ -127,13 +135,19 @@ def observations(y: Any, fits: Mapping[Any, Fit], group: Any, censored: Any, fre
         used["frequency"] = bool((own.weights != 1).any())
         for role in (role for role in given if used[role] and given[role] is None):
             if not same:
-                raise ValueError(f"{name!r} was fitted with {role}=, but to other rows than y. Pass {role}= for y too.")
+                raise ValueError(
+                    f"{name!r} was fitted with {role}=, but to other rows than y. Pass {role}= for y too."
+                )
             field = "weights" if role == "frequency" else role
             groups = fit.data.groups if role == "group" else data.groups
-            data = replace(data, rows=replace(data.rows, **{field: getattr(own, field)}), groups=groups)
+            data = replace(
+                data, rows=replace(data.rows, **{field: getattr(own, field)}), groups=groups
+            )
     for label, part in zip(data.groups, parts(data.rows), strict=False):
         if not part.weights.any():
-            raise ValueError(f"Every row of the group {label!r} has frequency zero, so it has no ECDF. Leave it out.")
+            raise ValueError(
+                f"Every row of the group {label!r} has frequency zero, so it has no ECDF. Leave it out."
+            )
     return replace(data, discrete=any(fit.model.discrete for fit in fits.values()))
 
 
@@ -144,7 +158,9 @@ def fitted_cdfs(fit: Fit, data: Observations, at: Array) -> list[Array]:
         members = data.rows.members()
     elif data.groups and own.groups:
         if unseen := [label for label in data.groups if label not in own.groups]:
-            raise ValueError(f"The group {unseen[0]!r} was not fitted. The groups are {list(own.groups)}.")
+            raise ValueError(
+                f"The group {unseen[0]!r} was not fitted. The groups are {list(own.groups)}."
+            )
         members = [own.rows.members()[own.groups.index(label)] for label in data.groups]
     else:
         members = [np.arange(own.rows.points)] * len(data.rows.members())
@@ -159,12 +175,16 @@ def _average_cdf(fit: Fit, points: Array, at: Array, column: int) -> Array:
     if rows.alike:  # one row stands for each group
         group = np.zeros(rows.points, dtype=int) if rows.group is None else rows.group
         totals, firsts = np.bincount(group, weights), np.unique(group, return_index=True)[1]
-        cdfs = [_cdf(fit, rows.at(np.full(len(at), first)), at[None]) for first in firsts[totals > 0]]
+        cdfs = [
+            _cdf(fit, rows.at(np.full(len(at), first)), at[None]) for first in firsts[totals > 0]
+        ]
         return np.average(cdfs, axis=0, weights=totals[totals > 0])[0, column]
     if best.is_pointwise:
         chosen = np.flatnonzero(weights)
         if len(chosen) > 300:
-            order = np.lexsort([np.broadcast_to(rows.scale, (1, rows.points))[0], *rows.predictors[::-1]])
+            order = np.lexsort(
+                [np.broadcast_to(rows.scale, (1, rows.points))[0], *rows.predictors[::-1]]
+            )
             chosen = order[_spread(weights[order], 300)]
             weights = np.ones(rows.points)
         rows, weights = rows.at(chosen), weights[chosen]
@@ -173,15 +193,21 @@ def _average_cdf(fit: Fit, points: Array, at: Array, column: int) -> Array:
         cdf = [_cdf(fit, rows, some[:, None])[:, column] @ weights for some in pieces]
         return np.concatenate(cdf) / weights.sum()
     # To integrate a user's likelihood for every row at every place would take minutes. Its draws are as good to 0.002.
-    y = simulation.draw(best.model, best.theta, rows, 1 + 400_000 // rows.points, np.random.default_rng(0))
+    y = simulation.draw(
+        best.model, best.theta, rows, 1 + 400_000 // rows.points, np.random.default_rng(0)
+    )
     y = y.reshape(len(y), -1, rows.points)[:, column]
-    return next(ecdfs(Rows(y.reshape(1, -1), np.tile(weights, (1, len(y)))), fit.model.discrete))(at)
+    return next(ecdfs(Rows(y.reshape(1, -1), np.tile(weights, (1, len(y)))), fit.model.discrete))(
+        at
+    )
 
 
 def _cdf(fit: Fit, rows: Rows, y: Array) -> Array:
     """(sets, columns, points): the CDF at these y, which broadcast to (sets, points)."""
     y = np.broadcast_to(y[:, None] if fit.data.columns else y, (len(y), *rows.y.shape[1:]))
-    return recording.cdf(fit.maximum.model, fit.maximum.theta, rows, y).reshape(len(y), -1, rows.points)
+    return recording.cdf(fit.maximum.model, fit.maximum.theta, rows, y).reshape(
+        len(y), -1, rows.points
+    )
 
 
 def _spread(weights: Array, most: int) -> Array:
@@ -199,7 +225,11 @@ def parts(rows: Rows) -> list[Rows]:
 
 
 def _checks(
-    fit: Fit, rng: Any, places: list[Array], statistic: Callable[[Ecdf, Array], Array], log: bool = False
+    fit: Fit,
+    rng: Any,
+    places: list[Array],
+    statistic: Callable[[Ecdf, Array], Array],
+    log: bool = False,
 ) -> list[Check]:
     """The statistic of each column or group at its places, in the data and in 100 to 1,000 simulated data sets."""
     data, rng = fit.data, np.random.default_rng(rng)
@@ -208,15 +238,23 @@ def _checks(
 
     def measure(some: list[Rows]) -> list[Array]:
         pairs = zip(some, places, strict=True)
-        return [np.array([statistic(one, at) for one in ecdfs(part, data.discrete)]) for part, at in pairs]
+        return [
+            np.array([statistic(one, at) for one in ecdfs(part, data.discrete)])
+            for part, at in pairs
+        ]
 
     shown = parts(data.rows)
     observed = measure(shown)
-    passes = 1 if data.rows.alike and data.rows.censored is None else data.rows.points  # that tallying takes
+    passes = (
+        1 if data.rows.alike and data.rows.censored is None else data.rows.points
+    )  # that tallying takes
     if fit.n_obs > max(1e5, data.rows.points, DETAIL * passes):
         simulated = measure([_tallies(fit, i, log, rng) for i in range(len(shown))])
     else:
-        found = [measure(parts(fit.maximum.simulate(min(step, sets - i), rng))) for i in range(0, sets, step)]
+        found = [
+            measure(parts(fit.maximum.simulate(min(step, sets - i), rng)))
+            for i in range(0, sets, step)
+        ]
         simulated = [np.vstack(pieces) for pieces in zip(*found, strict=True)]
     labels = data.columns or data.groups or [None]
     return list(map(Check, labels, shown, places, [one[0] for one in observed], simulated))
@@ -234,26 +272,38 @@ def _tallies(fit: Fit, part: int, log: bool, rng: np.random.Generator, sets: int
     probe, reach = rows.at(np.arange(DETAIL) % rows.points), special.ndtri(0.01 / fit.n_obs)
     everywhere = np.broadcast_to(special.ndtr(np.linspace(reach, -reach, DETAIL)), probe.y.shape)
     limits = shown.y[0, cut]
-    edges = [simulation.quantile(best.model, best.theta, probe, everywhere).ravel(), span(shown, data.discrete, log)]
+    edges = [
+        simulation.quantile(best.model, best.theta, probe, everywhere).ravel(),
+        span(shown, data.discrete, log),
+    ]
     top = np.unique(np.concatenate([*edges, limits, limits - data.discrete]))
     y = top if data.discrete else np.append(top[0], (top[:-1] + top[1:]) / 2)
     weights = np.zeros((sets, len(y)))
     for point, n in enumerate(rows.n if rows.alike else rows.weights[0]):
         cdf = _cdf(fit, rows.at(np.full(len(top) - 1, point)), top[None, :-1])[0, column]
-        weights += rng.multinomial(int(n), np.diff(np.maximum.accumulate(cdf).clip(0, 1), prepend=0, append=1), sets)
+        weights += rng.multinomial(
+            int(n), np.diff(np.maximum.accumulate(cdf).clip(0, 1), prepend=0, append=1), sets
+        )
     if not cut.any():
         return Rows(np.broadcast_to(y, weights.shape), weights)
     # Each limit in turn cuts off the same share of the values that reach it as it did in the data.
     side, lost = _censored_side(rows), []
     limits = side * np.unique(side * limits)
     for limit in limits:
-        share = rows.weights[0, cut & (rows.y[0] == limit)].sum() / rows.weights[side * rows.y >= side * limit].sum()
+        share = (
+            rows.weights[0, cut & (rows.y[0] == limit)].sum()
+            / rows.weights[side * rows.y >= side * limit].sum()
+        )
         gone = rng.binomial(weights.astype(int) * (side * y >= side * limit), share)
         weights -= gone
         lost.append(gone.sum(axis=1))
     weights = np.column_stack([weights, *lost])
     y, censored = np.append(y, limits), np.repeat([0, side], [len(y), len(limits)])
-    return Rows(np.broadcast_to(y, weights.shape), weights, censored=np.broadcast_to(censored, weights.shape))
+    return Rows(
+        np.broadcast_to(y, weights.shape),
+        weights,
+        censored=np.broadcast_to(censored, weights.shape),
+    )
 
 
 def predictive_ecdfs(fit: Fit, rng: Any, log: bool = False) -> list[Check]:
@@ -277,7 +327,11 @@ def predictive_quantiles(fit: Fit, rng: Any) -> list[Check]:
 
 def expected_quantiles(check: Check) -> Array:
     """The simulations' mean. Censoring hides the far quantiles of some of them, so there it is their median."""
-    return np.median(check.simulated, axis=0) if sides(check.rows).any() else check.simulated.mean(axis=0)
+    return (
+        np.median(check.simulated, axis=0)
+        if sides(check.rows).any()
+        else check.simulated.mean(axis=0)
+    )
 
 
 def middle(simulated: Array, level: float) -> Array:
@@ -296,8 +350,16 @@ def draws(fit: Fit, rows: Rows, exposures: Array | None, rng: Any) -> Array:
     sets = int(np.clip(4e6 // rows.points, 200, 4000))
     if exposures is None:
         return simulation.draw(best.model, best.theta, rows, sets, rng)
-    typical = [replace(rows, exposure=np.full((1, rows.points), one)) for one in np.quantile(exposures, levels(40))]
-    return np.vstack([simulation.draw(best.model, best.theta, one, sets // 40, rng) / one.scale for one in typical])
+    typical = [
+        replace(rows, exposure=np.full((1, rows.points), one))
+        for one in np.quantile(exposures, levels(40))
+    ]
+    return np.vstack(
+        [
+            simulation.draw(best.model, best.theta, one, sets // 40, rng) / one.scale
+            for one in typical
+        ]
+    )
 
 
 def residuals(fit: Fit, rng: Any) -> tuple[Array, Array]:
@@ -305,12 +367,17 @@ def residuals(fit: Fit, rng: Any) -> tuple[Array, Array]:
     rows = check_fit(fit).data.rows
     points = np.arange(rows.points)
     if (rows.weights != 1).any():
-        points = np.concatenate([some[_spread(rows.weights[0, some], _MOST_RESIDUALS)] for some in rows.members()])
+        points = np.concatenate(
+            [some[_spread(rows.weights[0, some], _MOST_RESIDUALS)] for some in rows.members()]
+        )
         fit = at_rows(fit, rows.at(points))
     return points, np.atleast_2d(np.transpose(fit.residuals(rng)))
 
 
 def binned(x: Array, z: Array, bins: list[Array]) -> pd.DataFrame:
     """For each bin of rows, the median `x`, and the `mean`, standard deviation and standard error of z."""
-    found = [(np.median(x[some]), z[some].mean(), z[some].std(), z[some].std() / len(some) ** 0.5) for some in bins]
+    found = [
+        (np.median(x[some]), z[some].mean(), z[some].std(), z[some].std() / len(some) ** 0.5)
+        for some in bins
+    ]
     return pd.DataFrame(found, columns=["x", "mean", "sd", "se"])

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from ..fitting import Fit
-from .replicates import Replicates, TTest, grouped, name_of_mean, noise
 from .comparison import check_comparable
 from .contrasts import check_pairs, sharing
+from .replicates import Replicates, TTest, grouped, name_of_mean, noise
 
 
 @dataclass(frozen=True, repr=False)

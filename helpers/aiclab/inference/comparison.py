@@ -32,9 +32,14 @@ def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
         raise ValueError(f"criterion must be one of {list(CRITERIA)}, not {criterion!r}.")
     check_comparable(fits)
     log_likelihood = np.array([fit.log_likelihood for fit in fits.values()])
-    n_params, values = ([fit.n_params for fit in fits.values()], [getattr(fit, criterion) for fit in fits.values()])
+    n_params, values = (
+        [fit.n_params for fit in fits.values()],
+        [getattr(fit, criterion) for fit in fits.values()],
+    )
     if np.isinf(min(values)):
-        raise ValueError("The AICc is infinite for every model: it needs n > p + 1. Get more data or fit less.")
+        raise ValueError(
+            "The AICc is infinite for every model: it needs n > p + 1. Get more data or fit less."
+        )
     delta, weight = deltas_and_weights(np.array(values))
     columns = {"log_likelihood": log_likelihood, "n_params": n_params, criterion: values}
     table = columns | {"delta": delta, "weight": weight}
@@ -100,7 +105,9 @@ def _recorded(data: Observations, columns: tuple[Any, ...]) -> Array:
     """What was recorded, as lines of an array: y, with these columns in turn; its censoring; and its frequency."""
     rows = data.rows
     y = rows.y[0, [data.columns.index(column) for column in columns]] if columns else rows.y
-    return np.vstack([y, 0 * rows.weights if rows.censored is None else rows.censored, rows.weights])
+    return np.vstack(
+        [y, 0 * rows.weights if rows.censored is None else rows.censored, rows.weights]
+    )
 
 
 def _tallied(recorded: Array) -> Array:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..fitting import Fit, check_fit
 from ..models.groups import ByGroup
+from .profiles import p_value, profile
 from .replicates import (
     ALIKE,
     Replicates,
@@ -20,7 +21,6 @@ from .replicates import (
     refit,
     shareable,
 )
-from .profiles import p_value, profile
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
 _ONE_LIMIT, _UNKNOWN = "the data set only one limit", "the data do not determine it"

@@ -22,7 +22,17 @@ from .runs import blocks, run
 
 MAX_COLUMNS = 1_000_000
 _BLOCK = 500_000  # values made dense at a time
-_RESERVED = {"column", "model", "log_likelihood", "n_params", "aic", "delta", "weight", "n_obs", "note"}
+_RESERVED = {
+    "column",
+    "model",
+    "log_likelihood",
+    "n_params",
+    "aic",
+    "delta",
+    "weight",
+    "n_obs",
+    "note",
+}
 
 
 def compare_each(
@@ -71,30 +81,50 @@ def compare_each(
     if names is None:
         names = table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1])
     table = table.tocsc() if hasattr(table, "tocsc") else table
-    order = np.argsort(_largest(table), kind="stable")  # columns of like size waste least when batched
+    order = np.argsort(
+        _largest(table), kind="stable"
+    )  # columns of like size waste least when batched
     parts = np.array_split(order, min(len(order), len(order) * table.shape[0] // _BLOCK + 1))
-    jobs = ((table.iloc[:, part] if isinstance(table, pd.DataFrame) else table[:, part],) for part in parts)
+    jobs = (
+        (table.iloc[:, part] if isinstance(table, pd.DataFrame) else table[:, part],)
+        for part in parts
+    )
     work, counts = partial(_fit_block, fitted, exposure_values, codes), list(map(len, parts))
-    results, back = run(work, jobs, counts, n_jobs, "Comparing models", "columns"), np.argsort(order)
+    results, back = (
+        run(work, jobs, counts, n_jobs, "Comparing models", "columns"),
+        np.argsort(order),
+    )
 
     frames = []
     for i, (label, model) in enumerate(zip(models, fitted, strict=True)):
-        found = pd.concat([result[i] for result in results], ignore_index=True).take(back).reset_index(drop=True)
+        found = (
+            pd.concat([result[i] for result in results], ignore_index=True)
+            .take(back)
+            .reset_index(drop=True)
+        )
         head: dict[str, Any] = {"column": list(names), "model": [label] * len(found)}
         head |= {"log_likelihood": found.pop("log_likelihood"), "n_params": len(model.names)}
         head["aic"] = CRITERIA["aic"](head["log_likelihood"], len(model.names), found["n_obs"])
         frames.append(pd.concat([pd.DataFrame(head).assign(delta=0.0, weight=0.0), found], axis=1))
     delta, weight = deltas_and_weights(np.column_stack([frame["aic"] for frame in frames]))
-    found = pd.concat(frames).assign(delta=delta.T.ravel(), weight=weight.T.ravel()).rename_axis("position")
+    found = (
+        pd.concat(frames)
+        .assign(delta=delta.T.ravel(), weight=weight.T.ravel())
+        .rename_axis("position")
+    )
     found["note"] = found.pop("note")
     alone = np.isnan(delta.sum(axis=1))[found.index] & found["aic"].notna().to_numpy()
-    found.loc[alone, "note"] = ("Some of its rivals could not be fitted. " + found.loc[alone, "note"]).str.strip()
+    found.loc[alone, "note"] = (
+        "Some of its rivals could not be fitted. " + found.loc[alone, "note"]
+    ).str.strip()
     return found.take(np.lexsort([found["delta"], found.index]))
 
 
 def _check(models: Mapping[Any, Model], table: Any, group: Any, names: Any) -> None:
     if not isinstance(models, Mapping) or not models:
-        raise TypeError("Pass the models by name, as in {'Poisson': Poisson(), 'NB': NegativeBinomial()}.")
+        raise TypeError(
+            "Pass the models by name, as in {'Poisson': Poisson(), 'NB': NegativeBinomial()}."
+        )
     for model in models.values():
         if {*check_model(model).uses} - {"exposure", "group"}:
             raise ValueError(
@@ -102,11 +132,17 @@ def _check(models: Mapping[Any, Model], table: Any, group: Any, names: Any) -> N
                 "Call fit on each column."
             )
         if taken := _RESERVED & {*applied(model, (), ("",)).names}:
-            raise ValueError(f"The results have a column called {min(taken)!r}. Rename that parameter of {model!r}.")
+            raise ValueError(
+                f"The results have a column called {min(taken)!r}. Rename that parameter of {model!r}."
+            )
     if any("group" in model.uses for model in models.values()) != (group is not None):
-        raise ValueError("group= and ByGroup models go together: pass both, or neither. Other models pool the rows.")
+        raise ValueError(
+            "group= and ByGroup models go together: pass both, or neither. Other models pool the rows."
+        )
     if len({model.discrete for model in models.values()}) > 1:
-        raise ValueError("Probabilities of counts and densities are not on one scale. Pass models of one kind.")
+        raise ValueError(
+            "Probabilities of counts and densities are not on one scale. Pass models of one kind."
+        )
     if not hasattr(table, "max") or table.ndim != 2:
         raise TypeError(
             "table must be a DataFrame, a 2-D array or a sparse matrix, with a column per gene. "
@@ -117,7 +153,9 @@ def _check(models: Mapping[Any, Model], table: Any, group: Any, names: Any) -> N
             f"table has shape {table.shape}. It must not be empty, and the limits are {MAX_VALUES:,} rows "
             f"and {MAX_COLUMNS:,} columns. Select part of it."
         )
-    if names is not None and (isinstance(names, str | pd.DataFrame) or len(names) != table.shape[1]):
+    if names is not None and (
+        isinstance(names, str | pd.DataFrame) or len(names) != table.shape[1]
+    ):
         raise ValueError(
             f"names must be a list with a name for each of the {table.shape[1]:,} columns. Rows are cells."
         )
@@ -125,7 +163,9 @@ def _check(models: Mapping[Any, Model], table: Any, group: Any, names: Any) -> N
 
 def _is_numeric(table: Any) -> bool:
     dtypes = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes) and not np.ma.isMA(table)
+    return all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes
+    ) and not np.ma.isMA(table)
 
 
 def _largest(table: Any) -> Array:
@@ -162,7 +202,9 @@ def _columns(block: Any, model: Model) -> tuple[Array, Array, Array]:
 
 
 @quietly()
-def _fit_block(models: list[Model], exposure: Array | None, group: Array | None, block: Any) -> list[pd.DataFrame]:
+def _fit_block(
+    models: list[Model], exposure: Array | None, group: Array | None, block: Any
+) -> list[pd.DataFrame]:
     frames, prepared = [], {}
     for model in models:
         kind = model.trusted, "group" in model.uses
@@ -172,7 +214,12 @@ def _fit_block(models: list[Model], exposure: Array | None, group: Array | None,
             rows = Rows(y, weights, None, exposure, group if "group" in model.uses else None)
             rows = rows.select(good) if len(good) < len(y) else rows
             rows = rows.merged(model.discrete) if good.size else rows
-            prepared[kind] = reasons, good, replace(rows, y=rows.y.astype(float, copy=False)), weights.sum(axis=1)
+            prepared[kind] = (
+                reasons,
+                good,
+                replace(rows, y=rows.y.astype(float, copy=False)),
+                weights.sum(axis=1),
+            )
         reasons, good, rows, n = prepared[kind]
         columns = {"log_likelihood": np.full(len(n), np.nan), "n_obs": n.astype(int)}
         columns |= {name: np.full(len(n), np.nan) for name in model.quantities}

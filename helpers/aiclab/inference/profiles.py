@@ -37,7 +37,12 @@ class Profile:
     def estimates(self) -> pd.Series:
         """Each quantity's value at the maximum."""
         with np.errstate(all="ignore"):
-            return pd.Series({name: one.value(self.fit.maximum.theta)[0] for name, one in self._quantities.items()})
+            return pd.Series(
+                {
+                    name: one.value(self.fit.maximum.theta)[0]
+                    for name, one in self._quantities.items()
+                }
+            )
 
     @cached_property
     @quietly()
@@ -78,7 +83,9 @@ class Profile:
     def __repr__(self) -> str:
         table = self.interval()
         table.insert(0, "estimate", self.estimates)
-        return f"Profile likelihood. 95% intervals:\n{table.to_string(float_format='{:.4g}'.format)}"
+        return (
+            f"Profile likelihood. 95% intervals:\n{table.to_string(float_format='{:.4g}'.format)}"
+        )
 
 
 def _envelope(walks: list[Walk]) -> tuple[Array, Array]:
@@ -98,7 +105,9 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
     profiles, _, _ = followed(fit.maximum, [quantity])
     # Of the two walks to the value, the one that faces away from it never sets out.
     walks = profiles.walks(np.array([[value, value]]), np.array([_FURTHEST]), stride=1)
-    root = max(min(walk.here.root for walk in walks if walk.side * (value - walk.path[0].value) >= 0), 0)
+    root = max(
+        min(walk.here.root for walk in walks if walk.side * (value - walk.path[0].value) >= 0), 0
+    )
     degrees = fit.maximum.degrees()
     if degrees is None:
         return float(2 * ndtr(-root))
@@ -119,11 +128,15 @@ def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = Non
     if callable(names):
         raise TypeError('Give the function a name, as in {"ratio": lambda p: p["v"] / p["k"]}.')
     wanted = list(known if names is None else [names] if isinstance(names, str) else names)
-    functions = {name: f for name, f in names.items() if callable(f)} if isinstance(names, Mapping) else {}
+    functions = (
+        {name: f for name, f in names.items() if callable(f)} if isinstance(names, Mapping) else {}
+    )
     for name in set(wanted) - set(functions):
         fit[name]  # raises, with the list of names, if there is no such parameter
     chosen = {name: one for name, one in known.items() if name in wanted and name not in functions}
-    return Profile(fit, chosen | {name: _quantity(fit, name, function) for name, function in functions.items()})
+    return Profile(
+        fit, chosen | {name: _quantity(fit, name, function) for name, function in functions.items()}
+    )
 
 
 class _Named(Mapping[str, Any]):
@@ -162,7 +175,9 @@ def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
             return np.zeros(0)
         with suppress(TypeError, ValueError, IndexError):
             found = np.asarray(function(_Named(fit, theta)), dtype=float)
-            if found.shape == (len(theta),) and np.allclose(found[[0, -1]], [one(theta[0]), one(theta[-1])], 1e-12, 0):
+            if found.shape == (len(theta),) and np.allclose(
+                found[[0, -1]], [one(theta[0]), one(theta[-1])], 1e-12, 0
+            ):
                 return found
         return np.array([one(row) for row in theta])
 
@@ -170,8 +185,14 @@ def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
     try:
         estimate = float(function(named))
     except (TypeError, AttributeError) as error:
-        raise TypeError(f'{name} must take one dict and give one number, as in lambda p: p["v"] / p["k"].') from error
+        raise TypeError(
+            f'{name} must take one dict and give one number, as in lambda p: p["v"] / p["k"].'
+        ) from error
     if not np.isfinite(estimate):
-        raise ValueError(f"{name} is {estimate} at the estimate. If it is a ratio to zero, profile its reciprocal.")
+        raise ValueError(
+            f"{name} is {estimate} at the estimate. If it is a ratio to zero, profile its reciprocal."
+        )
     of_sigma = named.asked == {"sigma"} and fit.maximum.model.quantities["sigma"].normal_noise
-    return Parameter(name, formula=formula, inputs=tuple(range(fit.n_params)), normal_noise=of_sigma)
+    return Parameter(
+        name, formula=formula, inputs=tuple(range(fit.n_params)), normal_noise=of_sigma
+    )

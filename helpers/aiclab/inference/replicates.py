@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from ..columns import MAX_GROUPS, labels
 from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
@@ -16,7 +17,6 @@ from ..models.distribution import Distribution
 from ..models.groups import ByGroup
 from ..models.likelihood import Likelihood
 from ..numerics import Array
-from ..columns import MAX_GROUPS, labels
 
 FEW = 10  # fewer rows than this say too little about a noise of their own
 _LOOSE = 0.3  # if even an interval of this level is open, the estimate is where a search stopped

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 
+from ..columns import whole_number
 from ..core.intervals import THROUGH_INFINITY, check_level, intervals, with_notes
 from ..core.maximum import Maximum
 from ..core.parameters import Parameter
@@ -15,10 +16,11 @@ from ..core.rows import MAX_VALUES, Rows
 from ..core.simulation import resample
 from ..fitting import Fit, check_fit
 from ..numerics import Array
-from ..columns import whole_number
 from .runs import MAX_REPLICATES, replicated
 
-_MOST_JACKKNIFED = 200  # distinct rows; with more, the corrections that it gives are too small to matter
+_MOST_JACKKNIFED = (
+    200  # distinct rows; with more, the corrections that it gives are too small to matter
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +56,9 @@ class Bootstrap:
         pull = weights @ values / n - values
         second, third, fourth = (weights @ pull**power for power in (2, 3, 4))
         degrees = 2 * n / np.maximum(n * fourth / second**2 - 1, 0)
-        return np.nan_to_num(third / second**1.5 / 6), np.nan_to_num(degrees, nan=np.inf, posinf=np.inf)
+        return np.nan_to_num(third / second**1.5 / 6), np.nan_to_num(
+            degrees, nan=np.inf, posinf=np.inf
+        )
 
     def interval(self, level: float = 0.95) -> pd.DataFrame:
         """`low` and `high` for each parameter: bias-corrected percentiles, widened by Student's t for a small sample.
@@ -77,15 +81,24 @@ class Bootstrap:
             values = np.where(beyond, np.copysign(np.inf, estimate), values)
             low, high = _interval(quantity, estimate, values, tail, acceleration, widening)
             splits = beyond.any() and (beyond.mean() >= tail or np.isinf([low, high]).any())
-            ends[quantity.label] = (-np.inf, np.inf, THROUGH_INFINITY) if splits else (low, high, note)
+            ends[quantity.label] = (
+                (-np.inf, np.inf, THROUGH_INFINITY) if splits else (low, high, note)
+            )
         return with_notes(ends)
 
     def _sample_size(self, quantity: Parameter) -> tuple[float, float]:
         """How many rows say how variable a parameter is, and how many means or curve parameters they pay for."""
         best, groups = self.fit.maximum, self.fit.data.groups
         rows, degrees = best.rows, best.degrees(quantity.where)
-        own = rows.group == groups.index(quantity.where[0]) if groups and quantity.where else np.ones(rows.points, bool)
-        n, q = rows.weights[0, own].sum(), 1.0 if rows.x is None else len(best.model.parameters) / max(len(groups), 1)
+        own = (
+            rows.group == groups.index(quantity.where[0])
+            if groups and quantity.where
+            else np.ones(rows.points, bool)
+        )
+        n, q = (
+            rows.weights[0, own].sum(),
+            1.0 if rows.x is None else len(best.model.parameters) / max(len(groups), 1),
+        )
         if degrees is not None:
             n, q = degrees
         return max(n, q + 1), q
@@ -105,14 +118,21 @@ def _past_infinity(best: Maximum, quantity: Parameter, estimate: float, values: 
         least, usual, most = np.quantile(sizes, [0, 0.2, 1], method="lower")
         beyond = (values * estimate < 0) | (np.abs(values) > 1e6 * usual)
         if beyond.any() and least > usual / 20 and most / usual > 3 * usual / least:
-            ends = intervals(best, {quantity.label: quantity}, 0.999)[["low", "high"]].to_numpy(float)
+            ends = intervals(best, {quantity.label: quantity}, 0.999)[["low", "high"]].to_numpy(
+                float
+            )
             return beyond & np.isinf(ends).any()
     return np.zeros(len(values), dtype=bool)
 
 
 @np.errstate(all="ignore")
 def _interval(
-    quantity: Parameter, estimate: float, values: Array, tail: float, acceleration: float, widening: float
+    quantity: Parameter,
+    estimate: float,
+    values: Array,
+    tail: float,
+    acceleration: float,
+    widening: float,
 ) -> Array:
     found, count = np.sort(values[~np.isnan(values)]), len(values)
     failed, limits = count - len(found), np.array([quantity.low, quantity.high])
@@ -120,7 +140,11 @@ def _interval(
     def percentiles(levels: Array) -> Array:
         """Order statistics, as infinities may occur. Failed replicates are taken to lie beyond each."""
         ranks = (
-            np.maximum(np.floor(np.array([levels[0], 1 - levels[1]]) * (count + 1) + 1e-9), 1).astype(int) - 1 - failed
+            np.maximum(
+                np.floor(np.array([levels[0], 1 - levels[1]]) * (count + 1) + 1e-9), 1
+            ).astype(int)
+            - 1
+            - failed
         )
         padded = np.concatenate([limits[:1], found, limits[1:]])
         ranks = np.clip(ranks + 1, 0, len(found))
@@ -141,12 +165,16 @@ def _interval(
     ends = percentiles(ndtr(bias + z / np.maximum(1 - acceleration * z, 0.1)))
     stretched = estimate + (ends - estimate) * widening
     is_skewed = found[0] > 0 > stretched[0] and ends[1] - estimate > 2 * (estimate - ends[0])
-    if quantity.low == 0 or is_skewed:  # on a log scale, so that widening never takes a positive quantity to zero
+    if (
+        quantity.low == 0 or is_skewed
+    ):  # on a log scale, so that widening never takes a positive quantity to zero
         stretched[0] = estimate * (ends[0] / estimate) ** widening
     return np.clip(stretched, *limits)
 
 
-def bootstrap(fit: Fit, n: int, kind: str = "parametric", rng: Any = None, n_jobs: int = 1) -> Bootstrap:
+def bootstrap(
+    fit: Fit, n: int, kind: str = "parametric", rng: Any = None, n_jobs: int = 1
+) -> Bootstrap:
     """Refit the model to `n` new data sets.
 
     Each refit starts from the estimate, and so keeps its labels. A mixture of built-in families gets its whole search.
@@ -175,9 +203,15 @@ def bootstrap(fit: Fit, n: int, kind: str = "parametric", rng: Any = None, n_job
 
 
 def _replicates(best: Maximum, kind: str, sets: int, rng: np.random.Generator) -> Array:
-    return _estimates(best, best.simulate(sets, rng) if kind == "parametric" else resample(best.rows, sets, rng))
+    return _estimates(
+        best, best.simulate(sets, rng) if kind == "parametric" else resample(best.rows, sets, rng)
+    )
 
 
 def _estimates(best: Maximum, rows: Rows) -> Array:
     found = best.refit(rows)
-    return np.where(found.converged[:, None], np.column_stack(list(best.model.values(found.theta).values())), np.nan)
+    return np.where(
+        found.converged[:, None],
+        np.column_stack(list(best.model.values(found.theta).values())),
+        np.nan,
+    )

@@ -20,16 +20,25 @@ def blocks(n: int, cost: float) -> list[range]:
     return [range(i, min(i + size, n)) for i in range(0, n, size)]
 
 
-def replicated(work: Callable[..., Array], n: int, cost: float, rng: Any, n_jobs: int, title: str) -> Array:
+def replicated(
+    work: Callable[..., Array], n: int, cost: float, rng: Any, n_jobs: int, title: str
+) -> Array:
     """`n` replicates, from ``work(size, generator)`` for each block, with a random stream to a block."""
     sizes = [len(block) for block in blocks(n, cost)]
-    seeds = np.random.SeedSequence(np.random.default_rng(rng).integers(2**63, size=2)).spawn(len(sizes))
+    seeds = np.random.SeedSequence(np.random.default_rng(rng).integers(2**63, size=2)).spawn(
+        len(sizes)
+    )
     jobs = zip(sizes, map(np.random.default_rng, seeds), strict=True)
     return np.concatenate(run(work, jobs, sizes, n_jobs, title, "replicates"))
 
 
 def run(
-    work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], sizes: Sequence[int], n_jobs: int, title: str, unit: str
+    work: Callable[..., T],
+    jobs: Iterable[tuple[Any, ...]],
+    sizes: Sequence[int],
+    n_jobs: int,
+    title: str,
+    unit: str,
 ) -> list[T]:
     """``work(*job)`` for each job, in order, on whichever back end joblib has been given.
 
@@ -39,9 +48,14 @@ def run(
     from tqdm import tqdm
 
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}.")
+        raise ValueError(
+            f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}."
+        )
     results: list[T] = []
-    task, jobs = joblib.delayed(joblib.wrap_non_picklable_objects(work)), iter(jobs)  # it may hold a user's lambda
+    task, jobs = (
+        joblib.delayed(joblib.wrap_non_picklable_objects(work)),
+        iter(jobs),
+    )  # it may hold a user's lambda
     screen = _NotebookLine() if "ipykernel" in sys.modules else None
     bar = tqdm(total=sum(sizes), desc=title, unit=f" {unit}", delay=1, leave=False, file=screen)
     with joblib.Parallel(n_jobs) as parallel, bar:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from ..columns import whole_number
 from ..core import recording
 from ..core.maximum import Maximum
 from ..core.model import Model
@@ -15,7 +16,6 @@ from ..core.search import search
 from ..core.simulation import simulate
 from ..fitting import Fit, check_fit
 from ..numerics import Array, quietly
-from ..columns import whole_number
 from .comparison import check_comparable
 from .runs import MAX_REPLICATES, replicated
 
@@ -49,7 +49,9 @@ class Significance:
     @property
     def p_value(self) -> float:
         """(1 + exceedances)/(n + 1). Ties and failed replicates count as exceedances."""
-        return float(1 + np.sum(~(self.replicates < self.statistic - _TIE))) / (len(self.replicates) + 1)
+        return float(1 + np.sum(~(self.replicates < self.statistic - _TIE))) / (
+            len(self.replicates) + 1
+        )
 
     def __repr__(self) -> str:
         basis = f"{len(self.replicates)} replicates"
@@ -58,7 +60,9 @@ class Significance:
         return f"{self.name} = {self.statistic:.3f}, p-value {self.p_value:.3g} ({basis})"
 
 
-def likelihood_ratio_test(null_fit: Fit, other_fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Significance:
+def likelihood_ratio_test(
+    null_fit: Fit, other_fit: Fit, n: int, rng: Any = None, n_jobs: int = 1
+) -> Significance:
     """Could the second fit's gain in likelihood be luck, if the first model made the data?
 
     The statistic is 2(ℓ_other − ℓ_null). Both models are refitted, with the search that `fit` uses, to `n`
@@ -76,7 +80,9 @@ def likelihood_ratio_test(null_fit: Fit, other_fit: Fit, n: int, rng: Any = None
     null, other = null_fit.maximum.check_distribution(sampler=True), other_fit.maximum
     work = partial(_ratios, null, other, null_fit.data.rows, other_fit.data.rows)
     statistic = 2 * (other_fit.log_likelihood - null_fit.log_likelihood)
-    replicates = replicated(work, n, null.cost() + other.cost(), rng, n_jobs, "Likelihood-ratio test")
+    replicates = replicated(
+        work, n, null.cost() + other.cost(), rng, n_jobs, "Likelihood-ratio test"
+    )
     return Significance("2Δℓ", statistic, replicates)
 
 
@@ -89,7 +95,9 @@ def _ratios(
         first = second = null.simulate(sets, rng)
     else:
         first = simulate(null.model, null.theta, rows, sets, rng)
-        second = replace(design.expanded(), y=first.y, weights=first.weights, censored=first.censored)
+        second = replace(
+            design.expanded(), y=first.y, weights=first.weights, censored=first.censored
+        )
         first, second = (one.merged(null.model.discrete) for one in (first, second))
     rival = _maxima(other, second)
     if np.isnan(rival).any():
@@ -118,7 +126,9 @@ def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Signi
     replicates = replicated(
         partial(_distances, best), n, best.cost() + best.rows.y.size, rng, n_jobs, "Goodness of fit"
     )
-    return Significance("Distance from the fit", float(_distance(best.model, best.theta, best.rows)[0]), replicates)
+    return Significance(
+        "Distance from the fit", float(_distance(best.model, best.theta, best.rows)[0]), replicates
+    )
 
 
 def _distances(best: Maximum, sets: int, rng: np.random.Generator) -> Array:
@@ -133,14 +143,20 @@ def _rounded_alike(simulated: Rows, best: Maximum) -> Rows:
     """If the real measurements tie and lie on a grid, they were rounded, and so must the simulated ones be."""
     real = best.rows
     exact = np.ones(real.points, dtype=bool) if real.censored is None else real.censored[0] == 0
-    if best.model.discrete or real.resolution or not 1 < len(values := np.unique(real.y[0, exact])) < real.weights[0, exact].sum():
+    if (
+        best.model.discrete
+        or real.resolution
+        or not 1 < len(values := np.unique(real.y[0, exact])) < real.weights[0, exact].sum()
+    ):
         return simulated
     steps = (values - values[0]) / np.diff(values).min()
     if np.abs(steps - steps.round()).max() > 1e-3:
         return simulated
     step, (low, high) = np.ptp(values) / steps[-1].round(), real.truncated or (-np.inf, np.inf)
     y = values[0] + step * np.round((simulated.y - values[0]) / step)
-    usable = (y >= low) & (y <= high) & ((y > step / 4) | (simulated.y < 0) | (values[0] <= 0))  # a size stays positive
+    usable = (
+        (y >= low) & (y <= high) & ((y > step / 4) | (simulated.y < 0) | (values[0] <= 0))
+    )  # a size stays positive
     usable &= True if simulated.censored is None else simulated.censored == 0
     return replace(simulated, y=np.where(usable, y, simulated.y))
 
@@ -148,7 +164,9 @@ def _rounded_alike(simulated: Rows, best: Maximum) -> Rows:
 @quietly()
 def _distance(model: Model, theta: Array, rows: Rows) -> Array:
     """Under the model, CDF values are uniform, if each row is spread evenly over the range that it stands for."""
-    bottom, top = (part.reshape(len(rows), -1, rows.points) for part in recording.cdf_steps(model, theta, rows))
+    bottom, top = (
+        part.reshape(len(rows), -1, rows.points) for part in recording.cdf_steps(model, theta, rows)
+    )
     step = np.maximum(top - bottom, 1e-300)
     weights = rows.weights[..., None] * _subsets(rows)
     size, distance = weights.sum(axis=1)[:, None] + 1e-300, np.zeros(len(rows))
@@ -160,7 +178,9 @@ def _distance(model: Model, theta: Array, rows: Rows) -> Array:
 
 def _subsets(rows: Rows) -> Array:
     """Which points are in each subset: the whole, the groups, and the thirds of each predictor and the exposure."""
-    kinds = [np.zeros(rows.points)] if rows.group is None else [np.zeros(rows.points), rows.group % 50]
+    kinds = (
+        [np.zeros(rows.points)] if rows.group is None else [np.zeros(rows.points), rows.group % 50]
+    )
     for column in [*rows.predictors, *([] if rows.exposure is None else rows.exposure)]:
         thirds = np.quantile(column, [1 / 3, 2 / 3], weights=rows.weights[0], method="inverted_cdf")
         kinds.append((column[:, None] > thirds).sum(axis=1))

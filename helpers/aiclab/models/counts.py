@@ -61,7 +61,9 @@ class _Bursts(Model):
         theta[:, 0] = theta[:, 0].clip(1e-12 / np.max(rows.scale))  # at mu = 0 they are limits
         if not nbinom.is_short(rows.y):
             return super().derivatives(theta, rows)
-        value, scores, hessian = nbinom.derivatives(rows.y, *self._mu_and_b(*unpack(theta)), rows.scale)
+        value, scores, hessian = nbinom.derivatives(
+            rows.y, *self._mu_and_b(*unpack(theta)), rows.scale
+        )
         chain = self._jacobian(theta)
         return Derivatives(value, chain @ scores, lambda cells: chain @ hessian(cells) @ chain.mT)
 
@@ -71,9 +73,15 @@ class _Bursts(Model):
         members = rows.members()
         if rows.points < len(members) * (100 + 2 * rows.y.max()) or rows.y.size < 20_000:
             return rows
-        each = [condense(rows.y[:, at], rows.weights[:, at], rows.exposure[0, at]) for at in members]
+        each = [
+            condense(rows.y[:, at], rows.weights[:, at], rows.exposure[0, at]) for at in members
+        ]
         y, exposure, weights = map(np.hstack, zip(*each, strict=True))
-        group = None if rows.group is None else np.repeat(range(len(each)), [len(one[0]) for one in each])
+        group = (
+            None
+            if rows.group is None
+            else np.repeat(range(len(each)), [len(one[0]) for one in each])
+        )
         return Rows(y[None], weights[:1], exposure=exposure[None], group=group).reweighted(weights)
 
     def tidy(self, theta: Array, rows: Rows) -> Array:

@@ -28,7 +28,9 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
 
     theta, height = _peaks(projection, pool[:, ~linear], race=not model.has_start)
     top = height.max(axis=1, keepdims=True)
-    rounding = np.minimum(1e-13 * np.exp(top / rows.points) * abs(y * projection.root_weights).max(), 2)
+    rounding = np.minimum(
+        1e-13 * np.exp(top / rows.points) * abs(y * projection.root_weights).max(), 2
+    )
     is_tied = height > top - 1e-4 - rounding
     cost = distance(theta, pool[0]) if model.has_start else _awkwardness(model, theta, rows)
     preferred = take(theta, np.where(is_tied, cost, np.inf).argmin(axis=1)[:, None])
@@ -58,7 +60,9 @@ def _peaks(projection: Projection, pool: Array, race: bool) -> tuple[Array, Arra
     """Explore, and climb from the best trials: (sets, ends, parameters), and their heights."""
     (sets, n), p = projection.y.shape, pool.shape[1]
     bounds = projection.bounds[:, None, ~projection.linear].repeat(sets, axis=1)
-    surface = Surface(in_pieces(projection.height, 2 * n), in_pieces(projection.slopes, 5 * n), *bounds)
+    surface = Surface(
+        in_pieces(projection.height, 2 * n), in_pieces(projection.slopes, 5 * n), *bounds
+    )
     starts = pool[None, : 400 * p or 1].repeat(sets, axis=0)
     if p:
         starts = explore(surface, starts, min(4 * p, 16, len(pool) // 60))

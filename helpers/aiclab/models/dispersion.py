@@ -37,7 +37,9 @@ def one_dispersion(rows: Rows) -> tuple[Array, Array] | None:
         shift = 0
         if rows.exposure is not None:
             precision = 1 / (1 + m * phi[:, None])
-            ratio = histograms(group, counts * precision) / histograms(group, cells * m * precision + 1e-300)
+            ratio = histograms(group, counts * precision) / histograms(
+                group, cells * m * precision + 1e-300
+            )
             mu, m = mu * ratio, m * ratio[:, group]
             shift = np.vecdot(totals, (ratio - 1) ** 2)
         if np.all(abs(slope * change) + shift < 1e-7):

@@ -82,7 +82,9 @@ class ByGroup(Wrapper):
         found = []
         for one in quantities:
             wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(self.groups)
-            found += [one.copy(at, where=where) for at, where in zip(self.places, wheres, strict=False)]
+            found += [
+                one.copy(at, where=where) for at, where in zip(self.places, wheres, strict=False)
+            ]
         return tuple(found)
 
     @cached_property

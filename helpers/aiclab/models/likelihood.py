@@ -52,7 +52,9 @@ class Likelihood(Model):
         self.discrete = bool(discrete)
         self._parameters = read_parameters(names[len(self.uses) :], start, bounds)
         self._log_prob = Written(log_prob, "log_prob", ("y", *self.uses), self.names)
-        self._sampler = sample and Written(sample, "sample", ("rng", "size", *self.uses), self.names)
+        self._sampler = sample and Written(
+            sample, "sample", ("rng", "size", *self.uses), self.names
+        )
 
     def __repr__(self) -> str:
         return f"Likelihood({self._log_prob!r})"

@@ -139,7 +139,9 @@ class Mixture(States):
     def join(self, states: Array, weights: Array, key: Array) -> Array:
         """Theta from states (sets, k, parameters) and weights (sets, k), in the order of `key`."""
         order = np.argsort(key, kind="stable")
-        return np.hstack([take(states, order).reshape(len(order), -1), take(weights, order)[:, :-1]])
+        return np.hstack(
+            [take(states, order).reshape(len(order), -1), take(weights, order)[:, :-1]]
+        )
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         states = np.stack(self.each("tidy", theta, rows), axis=1)

@@ -49,7 +49,9 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
 def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     """(sets, runs, points): the share of each point in each run. Centres are closer in the tails."""
     order, cells = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
-    top = take(take(cells, order).cumsum(axis=1), np.argsort(order)) / cells.sum(axis=1, keepdims=True)
+    top = take(take(cells, order).cumsum(axis=1), np.argsort(order)) / cells.sum(
+        axis=1, keepdims=True
+    )
     bottom = top - cells / cells.sum(axis=1, keepdims=True)  # a point spans these ranks
     centres = np.sin(np.linspace(0, np.pi / 2, count))[:, None] ** 2
     is_in = (top[:, None] + 1e-9 > centres - reach) & (bottom[:, None] - 1e-9 < centres + reach)
@@ -66,7 +68,9 @@ def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Arr
     states = mixture.model.guess(some)
     if states is None:
         near = near.repeat(ways, axis=1).reshape(len(some), -1)
-        states = climb(mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=12).theta
+        states = climb(
+            mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=12
+        ).theta
     weights = (some.n / rows.n.repeat(ways * k)).reshape(-1, k)
     # The heaviest state goes last, as its weight takes up the slack.
     theta = mixture.join(states.reshape(sets * ways, k, -1), weights, weights)

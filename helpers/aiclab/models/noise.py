@@ -36,15 +36,29 @@ def _relative(m: Any, s: Any, rows: Any) -> Any:
 
 _ANY = -np.inf, np.inf
 NOISES: dict[Any, Noise] = {
-    "constant": Noise(Normal, lambda m, s, rows: (m, s), lambda m, s, rows: s**2, (SIGMA,), _ANY, True),
+    "constant": Noise(
+        Normal, lambda m, s, rows: (m, s), lambda m, s, rows: s**2, (SIGMA,), _ANY, True
+    ),
     "proportional": Noise(Normal, lambda m, s, rows: (m, s * m), _relative, (SIGMA,)),
     "lognormal": Noise(_lognormal, lambda m, s, rows: (s, m), _relative, (SIGMA,)),
-    "known": Noise(Normal, lambda m, s, rows: (m, rows.error), lambda m, s, rows: rows.error**2, (), _ANY, True),
-    Poisson(): Noise(Poisson, lambda m, s, rows: (m,), lambda m, s, rows: m / rows.scale, is_natural=True),
+    "known": Noise(
+        Normal, lambda m, s, rows: (m, rows.error), lambda m, s, rows: rows.error**2, (), _ANY, True
+    ),
+    Poisson(): Noise(
+        Poisson, lambda m, s, rows: (m,), lambda m, s, rows: m / rows.scale, is_natural=True
+    ),
     NegativeBinomial(): Noise(
-        NegativeBinomial, lambda m, s, rows: (m, s * m), lambda m, s, rows: m / rows.scale + s * m**2, (ALPHA,)
+        NegativeBinomial,
+        lambda m, s, rows: (m, s * m),
+        lambda m, s, rows: m / rows.scale + s * m**2,
+        (ALPHA,),
     ),
     Binomial(): Noise(
-        Binomial, lambda m, s, rows: (m,), lambda m, s, rows: m * (1 - m) / rows.scale, (), (0, 1), True
+        Binomial,
+        lambda m, s, rows: (m,),
+        lambda m, s, rows: m * (1 - m) / rows.scale,
+        (),
+        (0, 1),
+        True,
     ),
 }

@@ -59,7 +59,9 @@ class Normal(Model):
 
         def hessian(weights: Array) -> Array:
             n, first, second = (np.vecdot(weights, z**power) for power in (0, 1, 2))
-            return np.array([[-n, -2 * first], [-2 * first, n - 3 * second]]).T / sigma[:, None] ** 2
+            return (
+                np.array([[-n, -2 * first], [-2 * first, n - 3 * second]]).T / sigma[:, None] ** 2
+            )
 
         scores = np.stack([z, z * z - 1], axis=1) / sigma[:, None]
         return Derivatives(log_normal(z, sigma), scores, hessian)

@@ -23,7 +23,9 @@ class States(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         if "group" in self.uses:
-            raise TypeError(f"Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...)).")
+            raise TypeError(
+                f"Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...))."
+            )
         if "x" in self.uses:
             raise TypeError(
                 f"{type(self).__name__} takes a model with no predictor, and {self.model!r} has "
@@ -45,7 +47,9 @@ class States(Wrapper):
         return np.logaddexp.reduce(self._log_terms(theta, self.each("log_prob", theta, rows)))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return np.logaddexp.reduce(self._log_terms(theta, self.each("log_tail", theta, rows, upper)))
+        return np.logaddexp.reduce(
+            self._log_terms(theta, self.each("log_tail", theta, rows, upper))
+        )
 
     def shares(self, theta: Array, rows: Rows) -> Array:
         """The probability that each point is in each state: (states, sets, points)."""
@@ -73,13 +77,17 @@ class States(Wrapper):
         log_p = np.logaddexp.reduce(log_f + np.log(weights))
         f_over_p = np.exp(np.minimum(log_f - log_p, 100))
         shares = weights * f_over_p
-        by_states = [state.scores * share[:, None] for state, share in zip(states, shares, strict=True)]
+        by_states = [
+            state.scores * share[:, None] for state, share in zip(states, shares, strict=True)
+        ]
         by_weights = f_over_p[:-1] - f_over_p[-1]  # the last weight is what the others leave
         scores = np.hstack([*by_states, by_weights.swapaxes(0, 1)])
 
         def hessian(cells: Array) -> Array:
             found = (scores * -cells[:, None]) @ scores.mT
-            for part, (_, g, own), held in zip(self.parts(rows), states, shares * cells, strict=True):
+            for part, (_, g, own), held in zip(
+                self.parts(rows), states, shares * cells, strict=True
+            ):
                 found[:, part.places[:, None], part.places] += own(held) + g * held[:, None] @ g.mT
             return found
 

@@ -97,7 +97,9 @@ class Written:
     def once(self, theta: Array, points: int, *data: Any) -> Array:
         """Call it on copies of the data, with one row of theta. If it raises, say where."""
         named = dict(zip(self.names, theta, strict=False))
-        copies = [part.copy() if hasattr(part, "copy") else part for part in data if part is not None]
+        copies = [
+            part.copy() if hasattr(part, "copy") else part for part in data if part is not None
+        ]
         try:
             result = self.function(*copies, **named)
             if result is None:
@@ -110,7 +112,9 @@ class Written:
                 "NumPy's functions, and pass anything that differs from row to row as x."
             )
             raise
-        if result.shape != (points,) and (result.ndim or self.role != "mean"):  # a curve may be flat
+        if result.shape != (points,) and (
+            result.ndim or self.role != "mean"
+        ):  # a curve may be flat
             raise ValueError(
                 f"{self.role} must return one number for each of the {points} values it is given, "
                 f"but returned shape {result.shape}. Work element by element, and do not sum. "

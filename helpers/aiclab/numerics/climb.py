@@ -47,7 +47,9 @@ class Peaks:
             part[which] = getattr(new, name)
 
 
-def climb(surface: Surface, start: Array, sets: Array, tolerance: float, steps: int, race: bool = False) -> Peaks:
+def climb(
+    surface: Surface, start: Array, sets: Array, tolerance: float, steps: int, race: bool = False
+) -> Peaks:
     """Climb function ``sets[i]`` from ``start[i]``, by Levenberg and Marquardt's method.
 
     Each step goes to the top of the local parabola. If it leads downward it is undone, and the
@@ -160,7 +162,9 @@ def in_pieces(work: Callable, size: float) -> Callable:
     count = 50_000 // size + 1
 
     def pieces(theta: Array, sets: Array) -> Any:
-        found = [work(theta[i : i + count], sets[i : i + count]) for i in range(0, len(sets), count)]
+        found = [
+            work(theta[i : i + count], sets[i : i + count]) for i in range(0, len(sets), count)
+        ]
         if isinstance(found[0], tuple):
             return tuple(map(np.concatenate, zip(*found, strict=True)))
         return np.concatenate(found)

@@ -34,7 +34,7 @@ def _running_sums(terms: Array, y: Array) -> Array:
 
 def log_pmf(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Array:
     """The log-probability of each count."""
-    if mu.shape[-1] > 1 or not is_short(y):
+    if mu.shape[1:] > (1,) or not is_short(y):
         return _saddle_point(y, mu * exposure, b * exposure)
     j, b = np.arange(y.max()), np.maximum(b, 1e-100)
     rising = _running_sums(np.log((mu + j * b) / (j + 1)), y)

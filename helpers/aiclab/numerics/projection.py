@@ -21,7 +21,9 @@ def linear_parameters(curves: Curves, trials: Array) -> Array:
     linear = np.zeros(trials.shape[1], dtype=bool)
     for j in range(len(linear)):
         linear[j] = True
-        first, middle, last = (curves(here + share * linear * (there - here)) for share in (0, 0.5, 1))
+        first, middle, last = (
+            curves(here + share * linear * (there - here)) for share in (0, 0.5, 1)
+        )
         size = np.max(abs(first) + abs(last), axis=1, keepdims=True)
         bends = abs(first + last - 2 * middle) > 1e-9 * size
         linear[j] = np.any(abs(first - last) > 0) and not bends.any()

@@ -44,7 +44,12 @@ def plain(text: Any) -> str:
 
 
 def canvas(x_label: Any, y_label: Any, options: Mapping[str, Any]) -> Any:
-    settings = {"x_axis_label": x_label, "y_axis_label": y_label, "frame_width": _WIDTH, "frame_height": _HEIGHT}
+    settings = {
+        "x_axis_label": x_label,
+        "y_axis_label": y_label,
+        "frame_width": _WIDTH,
+        "frame_height": _HEIGHT,
+    }
     settings |= {"tools": "pan,box_zoom,reset,save", **options}
     for name in ("title", "x_axis_label", "y_axis_label"):
         if settings.get(name) is not None:
@@ -96,7 +101,9 @@ def mark_zero(plot: Any, x: Array, zero: float) -> None:
     """Label that place, if it is not zero itself, and rule it off from the rest of the axis."""
     if zero:
         low, high = x[x > 0].min(), x.max()
-        decades = np.arange(np.floor(np.log10(low)), np.log10(high) + 1, 1 + np.log10(high / low) // 7)
+        decades = np.arange(
+            np.floor(np.log10(low)), np.log10(high) + 1, 1 + np.log10(high / low) // 7
+        )
         ticks = np.outer(10**decades, [1] if high > 50 * low else [1, 2, 5]).ravel()
         ticks = ticks[ticks > 0.9 * low].tolist()
         plot.xaxis.ticker = plot.xgrid.ticker = [zero, *ticks]
@@ -152,7 +159,9 @@ class Style(NamedTuple):
 
 
 def styles() -> Iterator[Style]:
-    return map(Style, itertools.cycle(_COLOURS), itertools.cycle(_DASHES), itertools.cycle(_MARKERS))
+    return map(
+        Style, itertools.cycle(_COLOURS), itertools.cycle(_DASHES), itertools.cycle(_MARKERS)
+    )
 
 
 def bands(plot: Any, x: Array, simulated: Array) -> list[tuple[str, Any]]:
@@ -160,7 +169,12 @@ def bands(plot: Any, x: Array, simulated: Array) -> list[tuple[str, Any]]:
     found = []
     for level, colour in [(95, "#CFE3F1"), (68, "#9CC5E0")]:
         low, high = checks.middle(simulated, level)
-        found.append((f"{level}% of simulations", plot.varea(x, low, high, fill_color=colour, level="underlay")))
+        found.append(
+            (
+                f"{level}% of simulations",
+                plot.varea(x, low, high, fill_color=colour, level="underlay"),
+            )
+        )
     return found
 
 
@@ -169,7 +183,9 @@ def dots(plot: Any, x: Array, y: Array, style: Style | None = None, size: Any = 
     few, style = len(x) < 100, style or Style(INK)
     size = (7 if few else 4 if len(x) < 5000 else 2) if size is None else size
     alpha = 0.7 if few else 0.35
-    return plot.scatter(x, y, size=size, marker=style.marker, color=style.colour, alpha=alpha, line_color=None)
+    return plot.scatter(
+        x, y, size=size, marker=style.marker, color=style.colour, alpha=alpha, line_color=None
+    )
 
 
 def named(fits: Fit | Mapping[Any, Fit] | None) -> dict[Any, Fit]:

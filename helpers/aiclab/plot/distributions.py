@@ -6,12 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns import numbers
 from ..core.rows import Rows
 from ..fitting import Fit
 from ..inference import checks
 from ..numerics import Array
-from ..columns import numbers
-from .canvas import INK, bands, canvas, dots, grid, is_log, legend, named, overlaid, panels, styles, titled
+from .canvas import (
+    INK,
+    bands,
+    canvas,
+    dots,
+    grid,
+    is_log,
+    legend,
+    named,
+    overlaid,
+    panels,
+    styles,
+    titled,
+)
 
 _DATA = {"line_color": INK, "line_width": 1.5}
 _BEHIND = {"line_color": "#B0B0B0", "line_width": 5}  # the data, when curves lie over them
@@ -29,10 +42,16 @@ def _staircase(plot: Any, rows: Rows, discrete: bool, style: Mapping[str, Any]) 
     curve, before = next(checks.ecdfs(rows, discrete)), len(plot.renderers)
     limits = np.unique(rows.y[0, checks.sides(rows) != 0])
     if not limits.size:
-        values = curve.quantiles(checks.levels(max(rows.n[0], 2)))  # iqplot cannot take a single value
+        values = curve.quantiles(
+            checks.levels(max(rows.n[0], 2))
+        )  # iqplot cannot take a single value
         iqplot.ecdf(values, q="value", p=plot, line_kwargs=dict(style))
         return plot.renderers[before:]
-    steps = curve.quantiles(np.linspace(0, 1, checks.DETAIL)) if len(curve.values) > checks.DETAIL else curve.values
+    steps = (
+        curve.quantiles(np.linspace(0, 1, checks.DETAIL))
+        if len(curve.values) > checks.DETAIL
+        else curve.values
+    )
     x = np.unique(np.append(steps, limits[[0, -1]]))
     heights = np.append(curve.heights[0], curve(x))
     plot.line(x.repeat(2), heights.repeat(2)[1:-1], **style)
@@ -79,14 +98,18 @@ def ecdf(
     """
     fits, given = named(fits), {"group": group, "censored": censored, "frequency": frequency}
     if numbers(y, "y").ndim == 2:
-        return grid([ecdf(column, fits, **given, **options) for _, column in pd.DataFrame(y).items()])
+        return grid(
+            [ecdf(column, fits, **given, **options) for _, column in pd.DataFrame(y).items()]
+        )
     data = checks.observations(y, fits, **given)
     at, parts = checks.span(data.rows, data.discrete, is_log(options)), checks.parts(data.rows)
     axes = "value" if data.name is None else data.name, _height(data.rows)
     cdfs = {name: checks.fitted_cdfs(fit, data, at) for name, fit in fits.items()}
 
     def line(plot: Any, name: Any, part: int, style: Mapping[str, Any]) -> Any:
-        return plot.line(*_steps(at, cdfs[name][part], fits[name].model.discrete and np.ptp(at) < 60), **style)
+        return plot.line(
+            *_steps(at, cdfs[name][part], fits[name].model.discrete and np.ptp(at) < 60), **style
+        )
 
     if overlaid(len(parts), len(fits)):
         plot, items = canvas(*axes, options), []
@@ -99,7 +122,10 @@ def ecdf(
     plots = [canvas(*axes, titled(options, label)) for label in data.groups or [None]]
     for i, plot in enumerate(plots):
         items = [("data", *_staircase(plot, parts[i], data.discrete, _BEHIND if fits else _DATA))]
-        items += [(name, line(plot, name, i, style.line)) for name, style in zip(fits, styles(), strict=False)]
+        items += [
+            (name, line(plot, name, i, style.line))
+            for name, style in zip(fits, styles(), strict=False)
+        ]
         if fits:
             legend(plot, items)
     return panels(plots)
@@ -128,7 +154,9 @@ def predictive_ecdf(fit: Fit, difference: bool = False, rng: Any = 0, **options:
             heights -= checks.middle(check.simulated, 0)[0]
         at, heights = _steps(check.at, heights, fit.model.discrete and np.ptp(check.at) < 290)
         y_label = "ECDF − median simulated ECDF" if difference else _height(check.rows)
-        plot = canvas(_name(fit, check), y_label, titled(options, check.label if fit.data.groups else None))
+        plot = canvas(
+            _name(fit, check), y_label, titled(options, check.label if fit.data.groups else None)
+        )
         items = bands(plot, at, heights[1:])
         if difference:
             lines = [plot.line(at, heights[0], **_DATA)]
@@ -147,7 +175,11 @@ def qq(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     plots = []
     for check in checks.predictive_quantiles(fit, rng):
         expected, name = checks.expected_quantiles(check), _name(fit, check)
-        plot = canvas(f"expected {name}", f"observed {name}", titled(options, check.label if fit.data.groups else None))
+        plot = canvas(
+            f"expected {name}",
+            f"observed {name}",
+            titled(options, check.label if fit.data.groups else None),
+        )
         items = bands(plot, expected, check.simulated)
         plot.line(expected, expected, color=INK, line_dash="dashed")
         legend(plot, [("data", dots(plot, expected, check.observed)), *items])

@@ -32,15 +32,28 @@ def sliders(y: Any, **options: Any) -> Any:
     best = fit(NegativeBinomial(), y)
     counts = best.data.rows.y[0]
     if counts.ndim > 1 or counts.max() > _LARGEST or best["b"] == 0:
-        raise ValueError(f"The sliders take one column of counts up to {_LARGEST:,}, with variance above the mean.")
+        raise ValueError(
+            f"The sliders take one column of counts up to {_LARGEST:,}, with variance above the mean."
+        )
     alpha, burst = _slider("α", best["alpha"], 0.4), _slider("b", best["b"], 1.6)
     cells = np.bincount(counts.astype(int))
-    values, start = np.arange(len(cells)), (np.array(alpha.value * burst.value), np.array(burst.value))
-    source = ColumnDataSource({"count": values, "cells": cells, "cdf": nbinom.tail(values, *start, upper=False)})
-    plot = ecdf(y, None, **options | {"title": f"log-likelihood {cells @ nbinom.log_pmf(values, *start):.1f}"})
+    values, start = (
+        np.arange(len(cells)),
+        (np.array(alpha.value * burst.value), np.array(burst.value)),
+    )
+    source = ColumnDataSource(
+        {"count": values, "cells": cells, "cdf": nbinom.tail(values, *start, upper=False)}
+    )
+    plot = ecdf(
+        y,
+        None,
+        **options | {"title": f"log-likelihood {cells @ nbinom.log_pmf(values, *start):.1f}"},
+    )
     line = plot.line("count", "cdf", source=source, color=BLUE, line_width=2.5, line_dash="dashed")
     legend(plot, [("data", plot.renderers[0]), ("Negative Binomial", line)])
-    update = CustomJS(args={"alpha": alpha, "burst": burst, "source": source, "title": plot.title}, code=_UPDATE)
+    update = CustomJS(
+        args={"alpha": alpha, "burst": burst, "source": source, "title": plot.title}, code=_UPDATE
+    )
     for slider in (alpha, burst):
         slider.js_on_change("value", update)
     return column(alpha, burst, plot)
@@ -50,4 +63,6 @@ def _slider(title: str, best: float, factor: float) -> Any:
     """A slider that starts well away from the best value, and can reach it."""
     step = 10 ** np.floor(np.log10(best / 40))
     start, end = (float(round(best * times / step) * step) for times in (factor, 2.5))
-    return Slider(title=title, start=step, end=end, step=step, value=start, width=480, format="0[.]000")
+    return Slider(
+        title=title, start=step, end=end, step=step, value=start, width=480, format="0[.]000"
+    )

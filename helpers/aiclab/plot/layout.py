@@ -35,7 +35,9 @@ def fitted(plot: Any) -> Iterator[None]:
             if isinstance(part, Plot | GridPlot) and part.toolbar.active_drag == "auto":
                 change(part.toolbar, active_drag=None)
             if isinstance(part, ContinuousAxis) and not part.major_label_overrides:
-                change(part, major_label_policy=NoOverlap())  # a narrow axis numbers fewer of its ticks
+                change(
+                    part, major_label_policy=NoOverlap()
+                )  # a narrow axis numbers fewer of its ticks
             if isinstance(part, ContinuousAxis) and _is_default(part.formatter):
                 change(part, formatter=CustomJSTickFormatter(code=javascript("ticks.js")))
         _stretch(plot, change)
@@ -73,7 +75,9 @@ def _stretch_grid(grid: Any, change: Change) -> int:
     cells = sorted(grid.children, key=lambda cell: cell[1:3])
     panels, places = [cell[0] for cell in cells], [cell[1:] for cell in cells]
     columns = 1 + max(place[1] for place in places)
-    if places != [divmod(i, columns) for i in range(len(places))]:  # with gaps or spans, a panel's place has meaning
+    if places != [
+        divmod(i, columns) for i in range(len(places))
+    ]:  # with gaps or spans, a panel's place has meaning
         return columns * max(_stretch(panel, change) for panel in panels)
     row = Row(children=panels, sizing_mode="stretch_width")
     change(grid, children=[(row, 0, 0)])
@@ -84,5 +88,11 @@ def _wrap(row: Any, columns: int, change: Change) -> int:
     """Lay a row's panels out in at most `columns` columns, and in fewer where they would be too narrow."""
     widest = max(_stretch(panel, change) for panel in row.children)
     least = f"min(100%, max({_NARROWEST}px, 100% / {columns + 1} + 1px))"
-    change(row, styles={"display": "grid", "grid-template-columns": f"repeat(auto-fill, minmax({least}, 1fr))"})
+    change(
+        row,
+        styles={
+            "display": "grid",
+            "grid-template-columns": f"repeat(auto-fill, minmax({least}, 1fr))",
+        },
+    )
     return columns * widest

@@ -45,8 +45,15 @@ def embed(plot: Any, fallback: str = "This plot needs JavaScript.") -> str:
     Where scripts may not run, the reader sees the text `fallback` in its place.
     """
     # Bokeh's json_item would keep the plot for a document of its own, and no grid could then take it.
-    with fitted(plot), OutputDocumentFor([plot], apply_theme=FromCurdoc, always_new=True) as document:
-        item = {"doc": document.to_json(deferred=False), "root_id": plot.id, "version": bokeh.__version__}
+    with (
+        fitted(plot),
+        OutputDocumentFor([plot], apply_theme=FromCurdoc, always_new=True) as document,
+    ):
+        item = {
+            "doc": document.to_json(deferred=False),
+            "root_id": plot.id,
+            "version": bokeh.__version__,
+        }
     literal = json.dumps(item).replace("<", "\\u003c")  # so that no label can end the script
     script = _script(f"({javascript('draw.js')})({literal}, ({javascript('fit.js')}));")
     style = "display: block; border: 1px dashed #888888; padding: 8px"

@@ -43,19 +43,32 @@ def predictor(fit: Fit) -> Predictor | None:
         return None if rows.exposure is None else Predictor("exposure", rows.exposure[0])
     if len(rows.predictors) != 1:
         return None
-    label = rows.x.select_dtypes("number").columns[0] if isinstance(rows.x, pd.DataFrame) else fit.data.x_name
+    label = (
+        rows.x.select_dtypes("number").columns[0]
+        if isinstance(rows.x, pd.DataFrame)
+        else fit.data.x_name
+    )
     return Predictor("x" if label is None else label, rows.predictors[0])
 
 
 def _series(fits: Mapping[Any, Fit], weights: Array) -> dict[str | None, Array]:
     """The rows that share a curve, by label: those alike in every fit's group and text columns."""
-    columns: dict[bytes, Array] = {}  # by the way they split the rows, so that each split is named once
+    columns: dict[
+        bytes, Array
+    ] = {}  # by the way they split the rows, so that each split is named once
     for fit in fits.values():
         rows, found = fit.data.rows, []
         if rows.group is not None:
-            found.append(pd.Categorical.from_codes(rows.group, pd.Index([str(label) for label in fit.data.groups])))
+            found.append(
+                pd.Categorical.from_codes(
+                    rows.group, pd.Index([str(label) for label in fit.data.groups])
+                )
+            )
         if isinstance(rows.x, pd.DataFrame):
-            found += [pd.Categorical(column) for _, column in rows.x.select_dtypes(exclude="number").items()]
+            found += [
+                pd.Categorical(column)
+                for _, column in rows.x.select_dtypes(exclude="number").items()
+            ]
         for column in found:
             columns.setdefault(pd.factorize(column)[0].tobytes(), column)
     seen = np.flatnonzero(weights)
@@ -63,14 +76,20 @@ def _series(fits: Mapping[Any, Fit], weights: Array) -> dict[str | None, Array]:
         return {None: seen}
     check_comparable(fits, paired=True)
     table = pd.DataFrame(dict(enumerate(columns.values()))).iloc[seen]
-    return {", ".join(labels): some.index.to_numpy() for labels, some in table.groupby(list(table), observed=True)}
+    return {
+        ", ".join(labels): some.index.to_numpy()
+        for labels, some in table.groupby(list(table), observed=True)
+    }
 
 
 class _Picture:
     """What the panels share. On a log axis, x = 0 stands apart on the left, beyond a dotted line."""
 
     def __init__(self, fits: Mapping[Any, Fit], options: Mapping[str, Any]) -> None:
-        lead = max(fits.values(), key=lambda fit: (fit.data.rows.x is not None, fit.data.rows.exposure is not None))
+        lead = max(
+            fits.values(),
+            key=lambda fit: (fit.data.rows.x is not None, fit.data.rows.exposure is not None),
+        )
         if (found := predictor(lead)) is None or lead.data.columns:
             raise ValueError(
                 "This picture needs a fit to one column with one numeric predictor. Try residuals or predictive_ecdf."
@@ -91,11 +110,15 @@ class _Picture:
     def _check(self, name: Any, fit: Fit) -> None:
         rows, own = fit.data.rows, predictor(fit)
         if self.rows.x is not None and self.per_unit != (rows.exposure is not None):
-            raise ValueError(f"Only some fits have an exposure, so {name!r} needs a picture of its own.")
+            raise ValueError(
+                f"Only some fits have an exposure, so {name!r} needs a picture of its own."
+            )
         if (rows.x is not None or (own and self.rows.x is None)) and not (
             own and np.array_equal(np.sort(own.values), np.sort(self.x))
         ):
-            raise ValueError(f"{name!r} has another predictor than the rest, so it needs a picture of its own.")
+            raise ValueError(
+                f"{name!r} has another predictor than the rest, so it needs a picture of its own."
+            )
 
     def figure(self, title: Any = None) -> Any:
         y_label = f"{self.y_label} per unit of exposure" if self.per_unit else self.y_label
@@ -106,16 +129,29 @@ class _Picture:
     def data(self, plot: Any, points: Array, style: Style | None = None) -> list[Any]:
         """Dots whose area grows with their frequency. A censored row is a hollow triangle that points to its value."""
         rows = self.rows.at(points)
-        x, y = np.where(self.x == 0, self.zero, self.x)[points], (rows.y / rows.scale if self.per_unit else rows.y)[0]
+        x, y = (
+            np.where(self.x == 0, self.zero, self.x)[points],
+            (rows.y / rows.scale if self.per_unit else rows.y)[0],
+        )
         side = checks.sides(rows)
         sizes = 4 + 12 * np.sqrt(rows.weights[0] / self.rows.weights.max())
         found = [
-            dots(plot, x[side == 0], y[side == 0], style, sizes[side == 0] if self.rows.weights.max() > 1 else None)
+            dots(
+                plot,
+                x[side == 0],
+                y[side == 0],
+                style,
+                sizes[side == 0] if self.rows.weights.max() > 1 else None,
+            )
         ]
         for marker, cut in [("triangle", side == 1), ("inverted_triangle", side == -1)]:
             if cut.any():
                 colour = style.colour if style else INK
-                found.append(plot.scatter(x[cut], y[cut], marker=marker, size=8, color=colour, fill_color=None))
+                found.append(
+                    plot.scatter(
+                        x[cut], y[cut], marker=marker, size=8, color=colour, fill_color=None
+                    )
+                )
         return found
 
     def _places(self, fit: Fit, points: Array) -> tuple[Array, Rows, Array]:
@@ -142,7 +178,9 @@ class _Picture:
             return x, y
         reach = (self.at[1] / self.zero) ** 0.3
         start = [self.zero / reach, self.zero * reach, np.nan]
-        return np.append(start, x[x > 0]), np.concatenate([y[..., [0, 0, 0]], y[..., x > 0]], axis=-1)
+        return np.append(start, x[x > 0]), np.concatenate(
+            [y[..., [0, 0, 0]], y[..., x > 0]], axis=-1
+        )
 
     def curve(self, plot: Any, fit: Fit, points: Array, style: Style) -> Any:
         x, rows, taken = self._places(fit, points)
@@ -168,7 +206,9 @@ def curves(fits: Fit | Mapping[Any, Fit], **options: Any) -> Any:
     if overlaid(len(picture.series), len(fits)):
         plot, (fit,), items = picture.figure(), fits.values(), []
         for (label, points), style in zip(picture.series.items(), styles(), strict=False):
-            items.append((label, *picture.data(plot, points, style), picture.curve(plot, fit, points, style)))
+            items.append(
+                (label, *picture.data(plot, points, style), picture.curve(plot, fit, points, style))
+            )
         legend(plot, items)
         return plot
     plots = []
@@ -190,6 +230,9 @@ def predictive_band(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     picture, rng, plots = _Picture({"fit": check_fit(fit)}, options), np.random.default_rng(rng), []
     for label, points in picture.series.items():
         plots.append(plot := picture.figure(label))
-        items = [("data", *picture.data(plot, points)), ("fit", picture.curve(plot, fit, points, Style(BLUE)))]
+        items = [
+            ("data", *picture.data(plot, points)),
+            ("fit", picture.curve(plot, fit, points, Style(BLUE))),
+        ]
         legend(plot, [*items, *picture.bands(plot, fit, points, rng)])
     return panels(plots)

@@ -11,7 +11,20 @@ from bokeh.transform import linear_cmap
 from ..fitting import Fit, check_fit
 from ..inference import checks
 from ..numerics import Array
-from .canvas import BLUE, INK, ORANGE, canvas, dots, grid, legend, mark_zero, name_ticks, panels, place_of_zero, titled
+from .canvas import (
+    BLUE,
+    INK,
+    ORANGE,
+    canvas,
+    dots,
+    grid,
+    legend,
+    mark_zero,
+    name_ticks,
+    panels,
+    place_of_zero,
+    titled,
+)
 from .regression import predictor
 
 
@@ -41,8 +54,14 @@ def residuals(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     everything = np.arange(len(points))
     shown = [(name, z, everything) for name, z in zip(data.columns or [None], found, strict=True)]
     if data.groups and not side_by_side:
-        shown = [(name, found[0], some) for name, some in zip(data.groups, rows.members(), strict=True)]
-    y_label = "residual (standard deviations)" if len(points) == fit.n_obs else "residual (SDs), for a sample"
+        shown = [
+            (name, found[0], some) for name, some in zip(data.groups, rows.members(), strict=True)
+        ]
+    y_label = (
+        "residual (standard deviations)"
+        if len(points) == fit.n_obs
+        else "residual (SDs), for a sample"
+    )
     exact, plots = checks.sides(rows) == 0, []
     for title, z, some in shown:
         plot = canvas(label, y_label, titled(options, title))
@@ -79,17 +98,33 @@ def memberships(fit: Fit, x: Any, y: Any, state: int = 1, **options: Any) -> Any
     A cell that is more likely in that state than not is a triangle.
     """
     shares, columns = check_fit(fit).memberships, fit.data.columns
-    if not (isinstance(x, Hashable) and isinstance(y, Hashable) and {x, y} <= {*columns}) or state not in shares:
-        raise ValueError(f"Name x and y from the fitted table's columns, {columns}, and a state from {[*shares]}.")
+    if (
+        not (isinstance(x, Hashable) and isinstance(y, Hashable) and {x, y} <= {*columns})
+        or state not in shares
+    ):
+        raise ValueError(
+            f"Name x and y from the fitted table's columns, {columns}, and a state from {[*shares]}."
+        )
     plot, chance = canvas(x, y, options), shares[state].to_numpy()
     colours: Any = linear_cmap("chance", interp_palette((BLUE, "#BBBBBB", ORANGE), 64), 0, 1)
     seen = fit.data.rows.weights[0] > 0
     for marker, chosen in [("circle", seen & (chance <= 0.5)), ("triangle", seen & (chance > 0.5))]:
-        cells = {"x": fit.data.rows.y[0][columns.index(x), chosen], "y": fit.data.rows.y[0][columns.index(y), chosen]}
+        cells = {
+            "x": fit.data.rows.y[0][columns.index(x), chosen],
+            "y": fit.data.rows.y[0][columns.index(y), chosen],
+        }
         plot.scatter(
-            "x", "y", source=cells | {"chance": chance[chosen]}, marker=marker, color=colours, size=6, alpha=0.7
+            "x",
+            "y",
+            source=cells | {"chance": chance[chosen]},
+            marker=marker,
+            color=colours,
+            size=6,
+            alpha=0.7,
         )
-    bar = ColorBar(color_mapper=colours.transform, title=f"probability of state {state}", width=8, padding=10)
+    bar = ColorBar(
+        color_mapper=colours.transform, title=f"probability of state {state}", width=8, padding=10
+    )
     bar.title_text_font_style = "normal"
     plot.add_layout(bar, "right")
     return plot

@@ -22,7 +22,9 @@ _cell_with_library: int | None = None  # the execution count of the last cell th
 def setup() -> None:
     """Send plots to the notebook from now on. They need no network, and are there when the notebook is reopened."""
     kind: Any = "aiclab"  # Bokeh's annotations list only its own kinds of notebook
-    install_notebook_hook(kind, load=lambda *options: None, show_doc=_display, show_app=show_app, overwrite=True)
+    install_notebook_hook(
+        kind, load=lambda *options: None, show_doc=_display, show_app=show_app, overwrite=True
+    )
     bokeh.io.output_notebook(notebook_type=kind)
 
 

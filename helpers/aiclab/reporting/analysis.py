@@ -13,11 +13,11 @@ from ..fitting import Fit
 from ..inference.clusters import ClusterTest, anova
 from ..inference.comparison import check_comparable, compare
 from ..inference.contrasts import is_mixture, primary
+from ..inference.replicates import Replicates, grouped, refit
 from ..inference.significance import Significance, goodness_of_fit, likelihood_ratio_test
 from ..models.counts import NegativeBinomial
 from ..models.distribution import Distribution
 from ..models.groups import ByGroup
-from ..inference.replicates import Replicates, grouped, refit
 from .conditions import LEVEL, Answer, accounts
 from .numerals import figures
 

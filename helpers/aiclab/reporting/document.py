@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ..columns import whole_number
 from ..files import save_table
 from ..fitting import Fit
 from ..inference.runs import MAX_REPLICATES
-from ..columns import whole_number
 from . import wording
 from .analysis import Analysis, analyse
 from .methods import methods

@@ -12,8 +12,8 @@ import pandas as pd
 from ..core.model import Model, check_model
 from ..files.reading import Table, listed
 from ..fitting import fit
-from ..models.groups import ByGroup
 from ..inference.replicates import noise
+from ..models.groups import ByGroup
 from .analysis import Analysis, analyse, attempt
 from .defaults import adapted
 from .document import Report
