@@ -23,12 +23,13 @@ def test_among_aliases_the_smoothest_rhythm_wins(seed):
     assert al.fit(model, y, t)["period"] == approx(24, abs=1)
 
 
-def test_a_parameter_that_stops_at_zero_does_not_run_to_infinity():
+def test_a_profile_that_meets_a_wall_is_left_open_and_says_so():
     x, y = np.arange(10.0), np.array([0, 0, 1, 3, 4, 8, 9, 11, 15, 17])
     fit = al.fit(al.Regression(lambda x, a, b: a + b * x, noise=POISSON), y, x)
     low, high = fit.summary().loc["a", ["low", "high"]]
     held = optimize.minimize_scalar(lambda b: -stats.poisson.logpmf(y, high + b * x).sum(), bounds=(0.5, 3))
-    assert low == 0 and fit.log_likelihood + held.fun == approx(stats.chi2.ppf(0.95, 1) / 2, abs=1e-3)
+    assert low == -np.inf and "left open" in fit.summary().loc["a", "note"]
+    assert fit.log_likelihood + held.fun == approx(stats.chi2.ppf(0.95, 1) / 2, abs=1e-3)
     assert "infinity" not in " ".join(fit.notes)
     with pytest.raises(ValueError, match="below zero"):
         fit.cdf(1, x=-5)
@@ -120,7 +121,7 @@ def test_very_unequal_dishes_count_equally():
     means = pd.Series(y).groupby(dish).mean()
     for shared in ("sigma", ()):
         test = al.cluster_test(al.fit(NORMAL, y), al.fit(al.ByGroup(NORMAL, shared), y, group=dish // 3), dish)
-        assert test.p_value == approx(stats.ttest_ind(means[:3], means[3:]).pvalue, rel=1e-4)
+        assert test.p_value == approx(stats.ttest_ind(means[:3], means[3:], equal_var=False).pvalue, rel=1e-4)
 
 
 def test_rounding_is_not_taken_for_misfit():
@@ -140,12 +141,10 @@ def test_a_state_at_the_poisson_limit_lands_on_it():
     assert fit["b2"] == 0 and "Poisson limit" in " ".join(fit.notes)
 
 
-def test_one_count_to_a_plate_gives_the_ratio_of_deviances():
+def test_one_count_to_a_plate_gives_welchs_test_of_the_logs():
     y, group = np.array([112, 130, 98, 45, 60, 38]), np.repeat([0, 1], 3)
-    means = y.mean(), np.repeat([y[:3].mean(), y[3:].mean()], 3), y
-    pooled, by_group, by_plate = (stats.poisson.logpmf(y, mean).sum() for mean in means)
     test = al.cluster_test(al.fit(POISSON, y), al.fit(al.ByGroup(POISSON), y, group=group), range(6))
-    assert test.statistic == approx((by_group - pooled) / ((by_plate - by_group) / 4), rel=1e-6)
+    assert test.p_value == approx(stats.ttest_ind(*np.log([y[:3], y[3:]]), equal_var=False).pvalue)
 
 
 def test_replicates_come_back_from_an_estimate_that_ran_off():

@@ -115,7 +115,7 @@ def test_a_likelihood_needs_no_sampler():
 @pytest.mark.parametrize(
     "model, y, x, cause",
     [
-        (al.Likelihood(lambda y, x, a: a + 0 * y, {"a": 1}, discrete=False), TEN, TEN, "total inf"),
+        (al.Likelihood(lambda y, x, a: a + 0 * y, {"a": 1}, discrete=False), TEN, TEN, "more than one"),
         (al.Likelihood(lambda y, a: np.log(a - y), {"a": 1}, discrete=False), TEN, None, "more than one"),
         (al.Likelihood(lambda y, p: stats.binom.logpmf(y, 36, p), discrete=True), TEN, None, "y = 38"),
         (

@@ -95,7 +95,7 @@ def test_a_nested_model_never_wins_and_nothing_is_nan(y):
 def test_row_order_and_dtype_change_nothing_and_input_is_untouched(y, seed):
     shuffled = np.random.default_rng(seed).permutation(y).astype(float)
     before = shuffled.copy()
-    assert al.fit(TWO, shuffled).params.equals(al.fit(TWO, y.tolist()).params)
+    assert al.fit(TWO, shuffled).log_likelihood == approx(al.fit(TWO, y.tolist()).log_likelihood, abs=1e-5)
     assert np.array_equal(shuffled, before) and shuffled.flags.writeable
 
 

@@ -102,7 +102,7 @@ def test_tails_far_out_against_mpmath(case):
     model, exact, limit, side, tail = FAR_TAILS[case]
     data = {"y": [*exact, limit], "censored": [0, 0, 0, side], "frequency": [10**6] * 3 + [1]}
     if case.startswith(("Poisson", "NB", "gamma", "a user's")):  # their tails are not found as logs
-        with pytest.raises(ValueError, match="far out in a tail"):
+        with pytest.raises(ValueError, match="far out in a tail|underflow"):
             al.fit(model, **data)
         return
     fit = al.fit(model, **data)

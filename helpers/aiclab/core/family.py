@@ -10,7 +10,7 @@ import numpy as np
 
 from ..numerics import Array, take
 from ..numerics.differences import Derivatives, differentiate
-from ..numerics.quadrature import tabulate, with_tails
+from ..numerics.quadrature import VAST, tabulate, with_tails
 from .parameters import Parameter
 from .rows import Rows
 
@@ -110,7 +110,7 @@ class Family(ABC):
                 tables.append(tabulate(density, edges, self.discrete))
                 if is_one(tables[-1][1].sum(axis=1)).any():
                     return tables[-1]
-        return next((table for table in tables if table[1].sum() < 1e9), tables[0])
+        return next((table for table in tables if table[1].sum() < VAST), tables[0])
 
     def _tables(self, theta: Array, rows: Rows, cuts: Array) -> Iterator[tuple[Any, Array, Array]]:
         """For each distribution: its points, its edges, and its masses, scaled to total just one."""

@@ -66,6 +66,8 @@ class Profiles(Profiler):
             for walk in own:
                 has_jumped = walk.beyond and self.jumping.size and not walk.doubts
                 ends.append(walk.beyond.value if has_jumped else walk.end)
+                if walk.is_lost and not has_jumped:
+                    note = "its profile could not be followed, so an end is left open"
                 if walk.here.root < -0.15:
                     note = "passes a higher peak than the fit's"
             if np.isinf(bounds[j]).all() and any(map(self._returns, own)):
@@ -140,8 +142,9 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         ):
             ends = np.sort(np.power(ends, power, dtype=float))
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
-            runs = "runs to " + " and to ".join(reached).replace("inf", "infinity")
-            rows[name] = *ends, note or (runs if reached and ends[0] < ends[1] else "")
+            if reached and ends[0] < ends[1]:
+                note = f"runs to {' and to '.join(reached)}; ".replace("inf", "infinity") + note
+            rows[name] = *ends, note.removesuffix("; ")
     return with_notes({name: rows[name] for name in quantities})
 
 

@@ -11,6 +11,9 @@ from .profile import Profiler
 from .rows import Rows
 from .soundness import PARTIAL, has_partial_totals
 
+_RUNS_OFF = "runs off to {}: the data cannot tell the value shown from that limit."
+_BARELY = "is barely determined: very different values fit as well. See its profile."
+
 
 @quietly()
 def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
@@ -55,14 +58,13 @@ def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
         else []
     )
     for j, *pair in zip(suspects, walks[::2], walks[1::2], strict=True):
-        level = [walk for walk in pair if walk.last.root < 0.12]
-        if len(level) == 1 and np.isinf(level[0].end):
-            end = f"{level[0].end:g}inity".replace("-", "minus ")
-            text = f"runs off to {end}: the data cannot tell the value shown from that limit."
-            found.append((model.names[j], text))
-        elif any(np.isinf(walk.end) and not walk.beyond for walk in pair):
-            text = "is barely determined: very different values fit as well. See its profile."
-            found.append((model.names[j], text))
+        endless = [one for one in pair if one.end * one.here.value == np.inf and not one.beyond]
+        level = [one for one in pair if one.last.root < 0.12]
+        if len(level) == 1 and level[0] in endless:
+            end = "infinity" if level[0].side > 0 else "minus infinity"
+            found.append((model.names[j], _RUNS_OFF.format(end)))
+        elif endless:
+            found.append((model.names[j], _BARELY))
     return found
 
 
@@ -75,7 +77,9 @@ def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
     firmness = np.sqrt(abs(hessian.diagonal())) + 1e-150
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / firmness / firmness[:, None]))
     inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
-    return inside[(inflation > 15) | (inflation / firmness > 3 * abs(theta[0, inside]))]
+    size = abs(theta[0, inside])
+    is_loose = (inflation > 10) | (inflation / firmness > 3 * size) | (size > 1000 * abs(rows.y).max())
+    return inside[is_loose | (is_loose.any() and len(inside) < 5)]  # rounding may hide one
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:

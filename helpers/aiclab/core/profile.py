@@ -56,7 +56,7 @@ class Walk:
         self.path, self.here, self.last = [start], start, start
         self.column, self.side, self.end, self.cut = column, side, bound, cut
         self.beyond: Point | None = None
-        self.doubts = 0
+        self.doubts, self.is_lost = 0, False
         self.size, self.twin = abs(start.value) + step, self
         self.step = min(step, self.ahead(bound))
 
@@ -67,10 +67,11 @@ class Walk:
         """Note where a climb came to rest, and choose a step that adds about `stride` to the root."""
         if point.root > self.cut and not converged:  # a better climb might have lost less
             self.doubts += 1
-            self.step *= 0.25 * (self.doubts < DOUBTS)
+            self.is_lost = self.doubts == DOUBTS
+            self.step = 0 if self.is_lost else self.step / 4
             return
         if not self.ahead(point.value) > 1e-3 * self.step:  # it can go no further
-            self.step = 0
+            self.step, self.is_lost = 0, True
             return
         slope = (point.root - self.last.root) / (point.value - self.last.value)
         crossing = point.value + (self.cut - point.root) / slope  # by the secant
@@ -114,6 +115,7 @@ class Profiler:
     @quietly()
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
         self.surface, self.origins, self.quantities = in_order(model, rows), origins, quantities
+        self.size = abs(np.hstack([1, rows.y.ravel(), *rows.predictors])).max()
         self.top = heights(self.surface, origins[None])[0, 0]
 
     def roots(self, theta: Array) -> Array:
@@ -145,7 +147,8 @@ class Profiler:
     def _values_and_errors(self, theta: Array) -> tuple[Array, Array]:
         """The quantities, and how far they move when each parameter alone moves by its own error."""
         _, gradient, hessian = self.surface.slopes(theta, np.array([0]))
-        firmness = np.sqrt(abs(hessian[0].diagonal())) + abs(gradient[0]) + 1e-50
+        firmness = np.sqrt(abs(hessian[0].diagonal())) + abs(gradient[0])
+        firmness += 0.001 / np.maximum(abs(theta[0]), self.size)  # for one that has no slope
         found = parabolas(lambda at, _: self.quantities(at), theta, *self.surface[2:])
         errors = np.linalg.norm(found.slope[0].T / firmness, axis=1)
         return found.value[0], np.where(errors > 0, errors, 1)
@@ -167,6 +170,7 @@ class Profiler:
         pulled = with_springs(copies, stretch)
         rest = climb(pulled, thetas, each, 1e-5, STEPS)
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
-        for i in np.flatnonzero(is_beyond & ~rest.converged):
+        is_barred = abs(stretch(rest.theta, each)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
+        for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged):
             rest[i] = simplex(pulled, rest.theta[i], i)
         return rest

@@ -125,9 +125,9 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
     right = is_one(found)
     has_status = any(len({*x}) <= 3 and not {*x[right]} & {*x[~right]} for x in few.predictors)
     if right.mean() < 0.3 and not (right.any() and has_status):
-        total = np.median(found[~right])
+        total = np.median(found[~right])  # a vast one is only a lower limit
         raise ValueError(
-            f"The probabilities of {family!r} total {total if total < 1e9 else np.inf:.4g} at "
+            f"The probabilities of {family!r} total {total:.4g} at "
             f"{where(family, theta)}, which is {'less' if total < 1 else 'more'} than one, so its "
             "AIC would mean nothing. Look for a dropped constant such as -log(y!) or -½ log 2π, a "
             "missing 1/y, a missing log, a reversed sign, or a parameter that needs bounds. Work "

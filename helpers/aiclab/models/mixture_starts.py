@@ -69,7 +69,7 @@ def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Arr
     if states is None:
         near = near.repeat(ways, axis=1).reshape(len(some), -1)
         states = climb(
-            mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=12
+            mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=8
         ).theta
     weights = (some.n / rows.n.repeat(ways * k)).reshape(-1, k)
     # The heaviest state goes last, as its weight takes up the slack.

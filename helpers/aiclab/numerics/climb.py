@@ -12,7 +12,7 @@ from .differences import Function, parabolas
 Slopes = tuple[Array, Array, Array]  # heights, gradients and Hessians
 
 STUCK = 1e6  # a climb that needs this much damping can find no step that leads upward
-ROUNDING = 1e-4  # if it is stuck with less than this to gain, only rounding bars its way
+ROUNDING = 1e-6  # if it is stuck with less than this to gain, only rounding bars its way
 
 
 class Surface(NamedTuple):
@@ -68,7 +68,7 @@ def climb(
         free = np.where(gradient > 0, theta < high, theta > low)[going]  # not pressed on a bound
         step, gain, stiffness = _newton(gradient[going], hessian[going], free, damping[going])
         is_stuck = damping[going] > STUCK
-        converged[going] = gain < np.where(is_stuck, ROUNDING, tolerance)
+        converged[going] = gain < tolerance + ROUNDING * is_stuck
         tries = ~is_stuck & (gain > tolerance**2)  # a last step after converging doubles the digits
         if race:
             np.maximum.at(to_beat, sets[converged], height[converged])
@@ -100,7 +100,8 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> Slo
     Each parameter is measured in its own standard errors, so that units do not matter. Taking the
     size of each curvature, and not its sign, makes the step lead upward even on a saddle.
     """
-    unit = free / (np.sqrt(abs(hessian.diagonal(0, 1, 2))) + 1e-6 * abs(gradient) + 1e-150)
+    firmness = np.sqrt(abs(hessian.diagonal(0, 1, 2))) + 1e-6 * abs(gradient) + 1e-150
+    unit = (free & (abs(gradient) > 1e-13 * firmness)) / firmness  # with no slope, it stays put
     curvature, axes = np.linalg.eigh(hessian * unit[:, None] * unit[..., None])
     curvature = abs(curvature) + 1e-14
     slope = np.vecdot(axes.mT, (gradient * unit)[:, None])

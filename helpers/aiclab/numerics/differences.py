@@ -57,7 +57,8 @@ def parabolas(function: Function, theta: Array, low: Array, high: Array) -> Para
     A step is too long if the function is far from straight over it. It is too short if the rise is
     lost in rounding, as it is when the parameter happens to lie near zero.
     """
-    step = STEP * np.where(theta == 0, 1, abs(theta))
+    sizes = abs(np.array([theta, theta - low, high - theta]))  # it may lie close to a bound
+    step = STEP * np.nan_to_num(sizes.min(axis=0, where=sizes > 0, initial=np.inf), posinf=1)
     may_grow = True
     for attempt in range(6):
         step = np.clip(step, 1e-13 * abs(theta), (high - low) / 4)

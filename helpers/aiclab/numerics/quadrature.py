@@ -10,7 +10,8 @@ Density = Callable[[Array], Array]  # given values, each set's density at them: 
 
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90  # the weights of five evenly spaced values
 NOTHING = 1e-25  # a mass that is not worth following
-MOST = 1e6  # sets × cells at which splitting stops, for a function that is too rough to integrate
+VAST = 100  # and one that shows that the formula is no probability
+MOST = 2e5  # sets × cells at which splitting stops, for a function that is too rough to integrate
 
 
 def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> Array:
@@ -23,7 +24,7 @@ def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> 
     for edge, side in (knots[0], -1), (knots[-1], 1):
         for reach in span * 4.0 ** np.arange(40):
             found.append(np.clip(edge + side * reach, *support))
-            if found[-1] in support or density(np.array(found[-1:])).max() * reach < NOTHING:
+            if found[-1] in support or not NOTHING < density(np.array(found[-1:])).max() * reach < VAST:
                 break
     return np.unique(np.clip(found, *support))
 
