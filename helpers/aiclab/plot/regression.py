@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from bokeh.models.ranges import DataRange1d
 
+from ..bands import band
 from ..core.rows import Rows
 from ..fitting import Fit, check_fit
 from ..inference import checks
@@ -154,7 +156,7 @@ class _Picture:
                 )
         return found
 
-    def _places(self, fit: Fit, points: Array) -> tuple[Array, Rows, Array]:
+    def _places(self, fit: Fit, points: Array, every: int = 1) -> tuple[Array, Rows, Array]:
         """Where to draw a series' curve, the rows at which to evaluate the fit, and which of those to take."""
         rows, own = fit.data.rows, predictor(fit)
         if self.per_unit:
@@ -162,15 +164,16 @@ class _Picture:
         if own and not fit.maximum.is_pointwise:
             order = points[np.argsort(own.values[points])]
             return own.values[order], rows, order
-        rows = rows.at(np.full(len(self.at), points[0] if len(self.series) > 1 else 0))
+        at = np.union1d(self.at[:2], self.at[::-every])
+        rows = rows.at(np.full(len(at), points[0] if len(self.series) > 1 else 0))
         if isinstance(rows.x, pd.DataFrame) and own:
             rows = replace(rows, x=rows.x.copy())
-            rows.x[own.label] = self.at
+            rows.x[own.label] = at
         elif rows.x is not None:
-            rows = replace(rows, x=self.at.reshape(rows.x.shape))
+            rows = replace(rows, x=at.reshape(rows.x.shape))
         elif rows.exposure is not None and not self.per_unit:
-            rows = replace(rows, exposure=self.at[None])
-        return self.at, rows, np.arange(len(self.at))
+            rows = replace(rows, exposure=at[None])
+        return at, rows, np.arange(len(at))
 
     def _broken(self, x: Array, y: Array) -> tuple[Array, Array]:
         """What belongs to x = 0 on a log axis becomes a short level stretch, with a gap after it."""
@@ -186,6 +189,16 @@ class _Picture:
         x, rows, taken = self._places(fit, points)
         return plot.line(*self._broken(x, checks.at_rows(fit, rows).predict()[taken]), **style.line)
 
+    def band(self, plot: Any, fit: Fit, points: Array, style: Style, replicate: Any) -> Any:
+        x, rows, taken = self._places(fit, points, 4)
+        x, ends = self._broken(x, band(fit, rows, replicate, 0.95)[1:, taken])
+        x, ends = x[~np.isnan(x)], ends[:, ~np.isnan(x)]
+        y = self.rows.y / self.rows.scale
+        reach = np.ptp(y) or 1
+        name = "open" if abs(ends - y.mean()).max() > 2 * reach else None
+        ends = ends.clip(y.min() - 100 * reach, y.max() + 100 * reach)
+        return plot.varea(x, *ends, color=style.colour, alpha=0.2, level="underlay", name=name)
+
     def bands(self, plot: Any, fit: Fit, points: Array, rng: Any) -> list[tuple[str, Any]]:
         x, rows, taken = self._places(fit, points)
         exposures = self.rows.scale[0, points] if self.per_unit else None
@@ -193,32 +206,47 @@ class _Picture:
         return bands(plot, x[~np.isnan(x)], simulated[:, ~np.isnan(x)])
 
 
-def curves(fits: Fit | Mapping[Any, Fit], **options: Any) -> Any:
+def _ranged(plots: list[Any]) -> Any:
+    if isinstance(plots[0].y_range, DataRange1d):
+        drawn = [one for plot in plots for one in plot.renderers]
+        plots[0].y_range.renderers = [one for one in drawn if one.name != "open"]
+    return panels(plots)
+
+
+def curves(
+    fits: Fit | Mapping[Any, Fit], *, band: bool = False, replicate: Any = None, **options: Any
+) -> Any:
     """The data against their predictor, with each fit's curve. A fit with no predictor is a level line.
 
     Each group, and each label in a text column of x, has its own curve. They share a figure, unless there are several
     fits or over six of them. With ``x_axis_type="log"``, rows at zero stand apart on the left. Counts with both an x
     and an exposure are drawn per unit of exposure. A censored row is a hollow triangle that points towards its true
     value, and a frequent row is a large dot. A curve that needs all its rows at once is drawn through those rows.
+
+    With `band`, each curve lies in its 95% confidence band, from `Fit.band`, which takes `replicate`.
     """
     check_comparable(fits := named(fits))
     picture = _Picture(fits, options)
     if overlaid(len(picture.series), len(fits)):
-        plot, (fit,), items = picture.figure(), fits.values(), []
+        plot, (fit,), items, shaded = picture.figure(), fits.values(), [], []
         for (label, points), style in zip(picture.series.items(), styles(), strict=False):
             items.append(
                 (label, *picture.data(plot, points, style), picture.curve(plot, fit, points, style))
             )
-        legend(plot, items)
-        return plot
+            if band:
+                shaded.append(picture.band(plot, fit, points, style, replicate))
+        legend(plot, items + [("95% confidence band", *shaded)] * band)
+        return _ranged([plot])
     plots = []
     for label, points in picture.series.items():
         plots.append(plot := picture.figure(label))
-        items = [("data", *picture.data(plot, points))]
+        items, shaded = [("data", *picture.data(plot, points))], []
         for (name, fit), style in zip(fits.items(), styles(), strict=False):
             items.append((name, picture.curve(plot, fit, points, style)))
-        legend(plot, items)
-    return panels(plots)
+            if band:
+                shaded.append(picture.band(plot, fit, points, style, replicate))
+        legend(plot, items + [("95% confidence band", *shaded)] * band)
+    return _ranged(plots)
 
 
 def predictive_band(fit: Fit, rng: Any = 0, **options: Any) -> Any:
