@@ -15,7 +15,7 @@ MICHAELIS = al.Regression(lambda x, v, k: v * x / (k + x))
 rng = np.random.default_rng
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(12))
 def test_among_aliases_the_smoothest_rhythm_wins(seed):
     t = np.arange(0, 72, 4.0)
     y = rng(seed).normal(5 + 2 * np.cos(2 * np.pi * (t - 7) / 24), 0.4)

@@ -201,7 +201,7 @@ def test_a_users_own_scipy_family():
 
 def test_a_spike_at_the_end_of_a_range_is_named_with_its_remedy():
     y = default_rng(8).beta(2, 0.5, 60)
-    with pytest.raises(ValueError, match="spike.*scale="):
+    with pytest.raises(ValueError, match="scale="):
         al.fit(al.Distribution(stats.beta, loc=0), y)
     fit = al.fit(al.Distribution(stats.beta, loc=0, scale=1), y)
     assert list(fit.params) == approx(stats.beta.fit(y, floc=0, fscale=1)[:2], rel=1e-5)

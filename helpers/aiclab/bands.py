@@ -1,5 +1,6 @@
 """A confidence band: the interval of a curve's value at each x."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from .core.model import leaves
 from .core.rows import Rows
 from .core.starts import trials
 from .models.regression import Regression
-from .numerics import Array, quietly
+from .numerics import Array, quietly, runs
 
 if TYPE_CHECKING:
     from .fitting import Fit
@@ -19,30 +20,30 @@ if TYPE_CHECKING:
 @quietly()
 def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
     """The curve at each of the rows, and its low and high ends: (3, rows)."""
-    curve = leaves(fit.maximum.model, fit.maximum.theta, rows)[0][0]
+    best = fit.maximum
+    curve = leaves(*best)[0][0]
     if not isinstance(curve, Regression):
         raise ValueError(f"A band goes round the curve of a Regression, and this is {fit.model!r}.")
-    if replicate is None:
-        return _profiled(fit.maximum, rows, curve.scatter.limits, level)
-    from .inference.replicates import Replicates  # it calls `fit`
+    limits = curve.scatter.limits
+    if replicate is not None:
+        from .inference.replicates import Replicates  # it calls `fit`
 
-    found = Replicates(fit, replicate)
-    if found.are_rows:
-        return _profiled(found.levelled.maximum, rows, curve.scatter.limits, level)
-    return found.band(rows, level).clip(*curve.scatter.limits)
+        found = Replicates(fit, replicate)
+        if not found.are_rows:
+            return found.band(rows, level).clip(*limits)
+        best = found.levelled.maximum
+
+    lots = runs(rows.points, 30 if best.is_pointwise else rows.points)
+    return np.hstack([_profiled(best, rows.at(lot), limits, level) for lot in lots])
 
 
 def _profiled(best: Maximum, rows: Rows, limits: tuple[float, float], level: float) -> Array:
-    def values(theta: Array) -> Array:
-        return best.model.expected(theta, rows)
-
-    estimate = values(best.theta)[0]
-    ends = np.array([estimate, estimate])
+    values = partial(best.model.expected, rows=rows)
+    band = values(best.theta).repeat(3, axis=0)
     # A curve may have one value whatever its parameters, as a saturation curve has at zero.
-    free = (np.abs(values(trials(best.model, best.rows, 30)) - estimate) > 0).any(axis=0)
-    if free.any():
-        bounds = np.tile(limits, (free.sum(), 1))
-        cuts = np.full(free.sum(), cut(level, best.degrees()))
-        found = Profiles(best, lambda theta: values(theta)[:, free]).ends(bounds, cuts)
-        ends[:, free] = np.transpose([(low, high) for low, high, _ in found])
-    return np.vstack([estimate, ends])
+    is_free = np.any(abs(values(trials(best.model, best.rows, 30)) - band[0]) > 0, axis=0)
+    if count := is_free.sum():
+        profiles = Profiles(best, lambda theta: values(theta)[:, is_free])
+        ends = profiles.ends([limits] * count, np.full(count, cut(level, best.degrees())))
+        band[1:, is_free] = list(zip(*ends))[:2]
+    return band

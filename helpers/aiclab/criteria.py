@@ -1,27 +1,28 @@
 """Information criteria, and the weights that follow from them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .numerics import Array
+from .numerics import Array, quietly
 
 
+def _aic(log_likelihood: Any, p: Any, n: Any) -> Any:
+    return -2 * log_likelihood + 2 * p
+
+
+@quietly()
 def _aicc(log_likelihood: Any, p: Any, n: Any) -> Any:
-    return (
-        -2 * log_likelihood
-        + 2 * p
-        + np.where(n > p + 1, 2 * p * (p + 1) / np.maximum(n - p - 1, 1), np.inf)
-    )
+    """The correction is infinite unless n > p + 1."""
+    return _aic(log_likelihood, p, n) + 2 * p * (p + 1) / np.maximum(n - p - 1, 0)
 
 
-CRITERIA: dict[str, Callable[[Any, Any, Any], Any]] = {
-    "aic": lambda log_likelihood, p, n: -2 * log_likelihood + 2 * p,
-    "aicc": _aicc,
-    "bic": lambda log_likelihood, p, n: -2 * log_likelihood + p * np.log(n),
-}
+def _bic(log_likelihood: Any, p: Any, n: Any) -> Any:
+    return -2 * log_likelihood + p * np.log(n)
+
+
+CRITERIA = {"aic": _aic, "aicc": _aicc, "bic": _bic}
 
 
 def deltas_and_weights(values: Array) -> tuple[Array, Array]:

@@ -1,51 +1,64 @@
 """A fit, laid out for reading."""
 
+from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from html import escape
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .core.maximum import Maximum
 from .core.model import Model, has_states
 from .core.rows import Rows
 from .models.mixture import Mixture
 from .models.states import States
 from .numerics import Array, quietly
 
+if TYPE_CHECKING:
+    from .fitting import Fit
 
-def described(
-    model: Model, best: Maximum, headline: str, notes: tuple[str, ...]
-) -> tuple[str, pd.DataFrame, list[str]]:
-    """A title, a table of estimates, and the lines that go under it."""
-    lines, peaks = [headline], best.peaks
-    if peaks is not None and peaks.height.size > 1 and has_states(best.model):
-        reached = np.sum(peaks.height > peaks.height.max() - 0.01)
-        lines.append(f"{reached} of {np.isfinite(peaks.height).sum()} starts reached this maximum.")
-        if reached == 1:
-            lines[-1] += " A higher one may exist."
+_DIGITS = "{:.4g}".format
+
+
+def as_text(fit: "Fit") -> str:
+    title, table, lines = _described(fit)
+    return "\n".join([title, table.to_string(float_format=_DIGITS), *lines])
+
+
+def as_html(fit: "Fit") -> str:
+    title, table, lines = _described(fit)
     return (
-        f"{model!r} fitted to {best.rows.n[0]:.0f} rows",
-        _estimates(model, best),
-        [*lines, *notes],
+        f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>'
+        f"{table.to_html(float_format=_DIGITS, border=0)}{'<br>'.join(map(escape, lines))}</div>"
     )
 
 
-def _estimates(model: Model, best: Maximum) -> pd.DataFrame:
-    """A list; or for a table, a column for each of its columns, and for its mixture a row for each state."""
-    values = {name: value[0] for name, value in best.model.values(best.theta).items()}
-    if best.rows.y.ndim == 2:
-        return pd.DataFrame({"estimate": values})
-    cells: dict[Any, dict[Any, float]] = {}
-    if not isinstance(model, Mixture):
-        for name, one in best.model.quantities.items():
-            cells.setdefault(one.where[0], {})[replace(one, where=()).label] = values[name]
-        return pd.DataFrame(cells)
-    for stem in ["w", *model.model.names]:
-        for name, one in best.model.quantities.items():
-            if one.name == stem:
-                cells.setdefault((stem, *(one.where or ("",))), {})[one.state] = values[name]
-    return pd.DataFrame(cells).rename_axis("state")
+def _described(fit: "Fit") -> tuple[str, pd.DataFrame, list[str]]:
+    """A title, a table of estimates, and the lines that go under it."""
+    lines = [f"log-likelihood {fit.log_likelihood:.3f}, p = {fit.n_params}, AIC {fit.aic:.3f}"]
+    peaks = fit.maximum.peaks
+    if peaks and peaks.height.size > 1 and has_states(fit.maximum.model):
+        reached = np.sum(peaks.height > peaks.height.max() - 0.01)
+        doubt = " A higher one may exist." if reached == 1 else ""
+        lines.append(
+            f"{reached} of {np.isfinite(peaks.height).sum()} starts reached this maximum.{doubt}"
+        )
+    return f"{fit.model!r} fitted to {fit.n_obs} rows", _estimates(fit), [*lines, *fit.notes]
+
+
+def _estimates(fit: "Fit") -> pd.DataFrame:
+    """A list. For a table, a column for each of its own; and for its mixture, a row for each state."""
+    cells: defaultdict[Any, dict[Any, float]] = defaultdict(dict)
+    by_state = fit.data.columns and isinstance(fit.model, Mixture)
+    for name, one in fit.maximum.model.quantities.items():
+        if by_state:
+            cells[one.name, *(one.where or [""])][one.state] = fit[name]
+        elif fit.data.columns:
+            cells[one.where[0]][replace(one, where=()).label] = fit[name]
+        else:
+            cells["estimate"][name] = fit[name]
+    table = pd.DataFrame(cells)
+    return table[["w", *fit.model.model.names]].rename_axis("state") if by_state else table
 
 
 @quietly()

@@ -1,8 +1,8 @@
 """Fit a model to data, and hold the result."""
 
-import html
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,11 @@ from .columns import check_counts, whole_number
 from .core import recording, simulation
 from .core.intervals import check_level, intervals
 from .core.maximum import Maximum
-from .core.model import Model, check_model
+from .core.model import Model
 from .core.notes import notes, sentences
 from .core.rows import MAX_VALUES, Rows
 from .criteria import CRITERIA
-from .display import described, memberships
+from .display import as_html, as_text, memberships
 from .models.groups import ByGroup
 from .models.independent import Independent
 from .models.mixture import Mixture
@@ -75,10 +75,7 @@ def fit(
         For a density, the step to which values were rounded: each exact y stands for y ± step/2.
         For values that were counted upward, as frames are, pass y − step/2.
     """
-    given = {"x": x, "exposure": exposure, "group": group, "trials": trials, "error": error}
-    given |= {"frequency": frequency, "censored": censored}
-    data = Observations.of(check_model(model), y, truncated, resolution, **given)
-    return fit_observations(model, data)
+    return fit_observations(model, Observations.of(**locals()))  # all the arguments, by name
 
 
 @quietly()
@@ -87,9 +84,7 @@ def fit_observations(model: Model, data: Observations) -> "Fit":
     best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
     if (data.groups or best.rows.n != data.rows.points) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
-    return Fit(
-        model, float(recording.log_likelihood(best.model, best.theta, best.rows)[0]), data, best
-    )
+    return Fit(model, recording.log_likelihood(*best).item(), data, best)
 
 
 def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> Model:
@@ -130,16 +125,14 @@ class Fit:
 
     @cached_property
     def _values(self) -> dict[str, float]:
-        return {
-            name: float(value[0])
-            for name, value in self.maximum.model.values(self.maximum.theta).items()
-        }
+        values = self.maximum.model.values(self.maximum.theta)
+        return {name: value.item() for name, value in values.items()}
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
 
     def __getitem__(self, name: str) -> float:
-        if name not in self._values:
+        if name not in self:
             raise KeyError(
                 f"{self.model!r} has no parameter {name!r}. It has {', '.join(self._values)}."
             )
@@ -148,7 +141,7 @@ class Fit:
     @property
     def params(self) -> pd.Series:
         """The free parameters."""
-        return pd.Series({name: self._values[name] for name in self.maximum.model.names})
+        return pd.Series({name: self[name] for name in self.maximum.model.names})
 
     @property
     def n_params(self) -> int:
@@ -160,46 +153,42 @@ class Fit:
         """The number of observations, n, which is the rows or the total of their frequencies."""
         return int(self.maximum.rows.n[0])
 
+    def _criterion(self, name: str) -> float:
+        return float(CRITERIA[name](self.log_likelihood, self.n_params, self.n_obs))
+
     @property
     def aic(self) -> float:
         """−2ℓ + 2p."""
-        return float(CRITERIA["aic"](self.log_likelihood, self.n_params, self.n_obs))
+        return self._criterion("aic")
 
     @property
     def aicc(self) -> float:
         """AIC + 2p(p + 1)/(n − p − 1), and infinite unless n > p + 1."""
-        return float(CRITERIA["aicc"](self.log_likelihood, self.n_params, self.n_obs))
+        return self._criterion("aicc")
 
     @property
     def bic(self) -> float:
         """−2ℓ + p log n."""
-        return float(CRITERIA["bic"](self.log_likelihood, self.n_params, self.n_obs))
+        return self._criterion("bic")
 
     @property
     @quietly()
     def at_bound(self) -> tuple[str, ...]:
         """The names of the parameters that ended on an edge of their range."""
-        best, found = self.maximum, []
-        for name, one in best.model.quantities.items():
-            if one.formula:  # such as the last weight
-                is_on_edge = one.high == 1 > one.low and self[name] in (0, 1)
-            else:
-                is_on_edge = (
-                    best.theta[0, one.inputs] in best.model.bounds(best.rows)[:, 0, one.inputs]
-                )
-            found += [name] * is_on_edge
-        return tuple(found)
+        model, theta, rows = self.maximum
+        free = compress(model.names, np.any(theta == model.bounds(rows), axis=(0, 1)))
+        weights = [one.label for one in model.derived if one.low < one.high == 1]
+        return *free, *(name for name in weights if self[name] in (0, 1))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Anything doubtful about the fit, in words."""
-        found = notes(self.maximum.model, self.maximum.theta, self.maximum.rows)
-        return tuple(sentences(note for note in found if note.applies[0]))
+        return tuple(sentences(note for note in notes(*self.maximum) if note.applies[0]))
 
     @property
     def memberships(self) -> pd.DataFrame:
         """For a mixture, the probability that each row is in each state. State 0 is that of extra zeros."""
-        shares = memberships(self.maximum.model, self.maximum.theta, self.data.rows)
+        shares = memberships(*self.maximum.on(self.data.rows))
         return shares if self.data.index is None else shares.set_axis(self.data.index)
 
     def summary(self, level: float = 0.95, *, replicate: Any = None) -> pd.DataFrame:
@@ -226,7 +215,7 @@ class Fit:
         each fitted row's preparation, it is the mean and t interval of the replicates' own curves.
         A curve of counts is for each unit of exposure.
         """
-        rows = new_rows(self.maximum, self.data, ("x", "group"), x=x, group=group)
+        rows = new_rows(self, ("x", "group"), x=x, group=group)
         found = band(self, replace(rows, exposure=None), replicate, check_level(level))
         index = pd.Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
         return pd.DataFrame(found.T, index, ["estimate", "low", "high"])
@@ -240,10 +229,10 @@ class Fit:
         rows = self._rows(y=y, x=x, exposure=exposure, **others)
         if y is not None and self.model.discrete:
             check_counts(rows.y[0].T, y, "y", may_be_negative=not self.model.trusted)
-        log_p = recording.log_recorded(self.maximum.model, self.maximum.theta, rows)[0]
-        if rows.truncated is None:
-            return log_p
-        return np.where(rows.y[0] == rows.y[0].clip(*rows.truncated), log_p, -np.inf)
+        log_p = recording.log_recorded(*self.maximum.on(rows))
+        if rows.truncated:
+            log_p[rows.y != rows.y.clip(*rows.truncated)] = -np.inf
+        return log_p[0]
 
     def cdf(self, y: Any = None, x: Any = None, exposure: Any = None, **others: Any) -> Any:
         """The probability of recording a value no greater than each y, or than each fitted row's.
@@ -255,7 +244,7 @@ class Fit:
         rows = self._rows(y=y, x=x, exposure=exposure, **others)
         half = rows.resolution / 2
         top = rows.rounded(rows.y - 0.999 * half) + half  # of all that is recorded as y or less
-        found = recording.cdf(best.model, best.theta, rows, top)[0]
+        found = recording.cdf(*best.on(rows), top)[0]
         if np.isnan(found).any():
             raise ValueError(
                 f"{self.model!r} gives no distribution at some of these x, as where a mean is "
@@ -271,7 +260,7 @@ class Fit:
         a NumPy generator. For a table it is a DataFrame.
         """
         best = self.maximum.check_distribution()
-        bottom, top = recording.cdf_steps(best.model, best.theta, self.data.rows)
+        bottom, top = recording.cdf_steps(*best.on(self.data.rows))
         level = bottom + (top - bottom) * np.random.default_rng(rng).random(top.shape)
         return self._labelled(ndtri(level[0].clip(1e-15, 1 - 1e-15)), self.data.rows)
 
@@ -285,9 +274,9 @@ class Fit:
         averaged beside a model that has one.
         """
         best = self.maximum.check_distribution()
-        rows = new_rows(best, self.data, _FOR_A_MEAN, x=x, exposure=exposure, group=group)
+        rows = new_rows(self, _FOR_A_MEAN, x=x, exposure=exposure, group=group)
         each = replace(rows, exposure=None) if "trials" in self.model.uses else rows
-        expected = np.array(np.broadcast_to(best.model.expected(best.theta, each), rows.y.shape)[0])
+        expected = (best.model.expected(best.theta, each) + 0 * rows.y)[0]
         if np.isnan(expected).any() and (rows.x is None or not self.model.trusted):
             raise ValueError(
                 f"At its fitted parameters {self.model!r} has no mean that can be found. "
@@ -318,28 +307,17 @@ class Fit:
                     f"This fit draws one value for each x, exposure or group. Pass {size} of "
                     "those, or one for all."
                 )
-            rows = rows.at([0] * size).with_y(rows.y[..., [0] * size])
+            rows = rows.repeated(size)
         rng = np.random.default_rng(rng)
-        y = simulation.simulate(best.model, best.theta, rows, 1, rng).y[0]
-        return self._labelled(y.astype(np.int64) if self.model.discrete else y, None)
+        y = simulation.simulate(*best.on(rows), 1, rng).y[0]
+        return self._labelled(y.astype(np.int64) if self.model.discrete else y)
 
     def _rows(self, **given: Any) -> Rows:
-        return new_rows(self.maximum, self.data, _FOR_A_VALUE, **given)
+        return new_rows(self, _FOR_A_VALUE, **given)
 
-    def _labelled(self, y: Array, rows: Rows | None) -> Any:
+    def _labelled(self, y: Array, rows: Rows | None = None) -> Any:
         index = self.data.index if rows is self.data.rows else None
         return pd.DataFrame(y.T, index, list(self.data.columns)) if self.data.columns else y
 
-    def __repr__(self) -> str:
-        title, table, lines = described(self.model, self.maximum, self._headline(), self.notes)
-        return "\n".join([title, table.to_string(float_format="{:.4g}".format), *lines])
-
-    def _repr_html_(self) -> str:
-        title, table, lines = described(self.model, self.maximum, self._headline(), self.notes)
-        body = table.to_html(float_format="{:.4g}".format, border=0) + "<br>".join(
-            map(html.escape, lines)
-        )
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b>{body}</div>'
-
-    def _headline(self) -> str:
-        return f"log-likelihood {self.log_likelihood:.3f}, p = {self.n_params}, AIC {self.aic:.3f}"
+    __repr__ = as_text
+    _repr_html_ = as_html

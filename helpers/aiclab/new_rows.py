@@ -1,17 +1,19 @@
 """New rows at which to evaluate a fit, checked against the form of those that were fitted."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
 from .columns import check_same_rows, labels, numbers
-from .core.maximum import Maximum
 from .core.rows import Rows
 from .numerics import Array, quietly
 from .observations import Observations, fields
+
+if TYPE_CHECKING:
+    from .fitting import Fit
 
 NOT_POINTWISE = (
     "The curve's value at one row depends on the other rows, as with x.mean(), x[0] or an array "
@@ -21,12 +23,12 @@ NOT_POINTWISE = (
 )
 
 
-def new_rows(best: Maximum, data: Observations, needs: tuple[str, ...], **given: Any) -> Rows:
+def new_rows(fit: "Fit", needs: tuple[str, ...], **given: Any) -> Rows:
     """The fitted rows, or new ones in the same form, which must have those arguments that it `needs`.
 
     A single value of any argument serves for every row.
     """
-    old = data.rows
+    best, data, old = fit.maximum, fit.data, fit.data.rows
     given = {role: value for role, value in given.items() if value is not None}
     if not given:
         return old
@@ -40,8 +42,9 @@ def new_rows(best: Maximum, data: Observations, needs: tuple[str, ...], **given:
     n = max(map(len, several.values()), default=1)
     given = {role: several.get(role, [given[role]] * n) for role in given.keys() & {"y", *used}}
 
-    rows = old.at([0] * n)
-    rows = rows.with_y(_new_y(data, given["y"]) if "y" in given else rows.y)
+    rows = old.repeated(n)
+    if "y" in given:
+        rows = rows.with_y(_new_y(data, given["y"]))
     if "x" in used:
         given["x"] = _like(old.x, given["x"])
     rows = replace(rows, **{"exposure": None} | fields(given))
@@ -49,7 +52,7 @@ def new_rows(best: Maximum, data: Observations, needs: tuple[str, ...], **given:
         codes, found = labels(given["group"], "group", n)
         for label in {*found} - {*data.groups}:
             raise ValueError(f"The group {label!r} was not fitted. They are {[*data.groups]}.")
-        rows = replace(rows, group=np.take(list(map(data.groups.index, found)), codes))
+        rows = replace(rows, group=np.array([*map(data.groups.index, found)])[codes])
     if not (best.is_pointwise or np.array_equal(rows.x, old.x) or _extends(best, old, rows)):
         raise ValueError(NOT_POINTWISE.format("a new x"))
     return rows
@@ -60,14 +63,12 @@ def _is_single(value: Any, data: Observations) -> bool:
 
 
 def _new_y(data: Observations, y: Any) -> Array:
-    shape = data.rows.y.shape[:-1]
-    values = numbers(
-        _like(pd.DataFrame(0, [0], data.columns), y) if data.columns and hasattr(y, "loc") else y,
-        "y",
-    )
-    if values.size != len(y) * shape[-1]:
+    if data.columns and hasattr(y, "loc"):
+        y = _like(pd.DataFrame(0, [0], data.columns), y)
+    values = numbers(y, "y")
+    if values[0].size != max(len(data.columns), 1):
         raise ValueError(f"y must have the columns that were fitted: {data.columns or 'just one'}.")
-    return values.T.reshape(*shape, -1)
+    return values.T[None] if data.columns else values.reshape(1, -1)
 
 
 def _like(old: Any, new: Any) -> Any:
@@ -85,7 +86,7 @@ def _like(old: Any, new: Any) -> Any:
 
 
 @quietly()
-def _extends(best: Maximum, old: Rows, new: Rows) -> bool:
+def _extends(best: Any, old: Rows, new: Rows) -> bool:
     """Whether a curve that depends on its other rows is unchanged when the new x join the old.
 
     That is so for a differential equation that is solved from the first x, if both begin there.
@@ -93,8 +94,6 @@ def _extends(best: Maximum, old: Rows, new: Rows) -> bool:
     if old.group is not None or old.x.ndim > 1:
         return False
     x = np.union1d(old.x, new.x)
-    both, *apart = (
-        best.model.expected(best.theta, Rows(at[None], at[None], at))[0] for at in (x, old.x, new.x)
-    )
-    gaps = both[x.searchsorted(np.append(old.x, new.x))] - np.concatenate(apart)
-    return bool(np.abs(gaps).max() <= 2e-3 * np.ptp(both))
+    both, *apart = (best.model.curve.many(best.theta, at)[0] for at in (x, old.x, new.x))
+    gaps = both[x.searchsorted([*old.x, *new.x])] - np.hstack(apart)
+    return abs(gaps).max() <= 2e-3 * np.ptp(both)

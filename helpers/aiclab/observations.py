@@ -17,7 +17,7 @@ from .columns import (
     predictors,
     refuse,
 )
-from .core.model import Model
+from .core.model import Model, check_model
 from .core.parameters import ends
 from .core.rows import Rows
 from .numerics import Array
@@ -110,7 +110,7 @@ class Observations:
     ) -> "Observations":
         """`given` holds the other arguments of `fit`, each with a value for each row."""
         given = {role: column for role, column in given.items() if column is not None}
-        values, name, columns = _response(model, y)
+        values, name, columns = _response(check_model(model), y)
         check_uses(model, given)
         if columns and (truncated or not model.discrete or given.keys() & {"group", "censored"}):
             raise ValueError(

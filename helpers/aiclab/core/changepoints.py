@@ -6,10 +6,10 @@ No climb would move it, so it is tried in each gap between the rows.
 import numpy as np
 
 from ..numerics import Array
-from ..numerics.climb import climb
+from ..numerics.climb import climb, heights
 from .model import Model
 from .rows import Rows
-from .starts import heights, trials
+from .starts import trials
 
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
@@ -39,7 +39,7 @@ def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, 
     few = np.r_[beside[:5], gaps[[1, 2, 3, -4, -3, -2]], gaps[:: len(gaps) // 30 + 1]]
     starts = np.tile(theta, (len(few), 1))
     starts[:, j] = few
-    refitted = climb(surface, starts, np.zeros(len(few), int), 0.01, steps=8).theta
+    refitted = climb(surface, starts[None], 0.01, steps=8).theta[0]
     thetas = refitted[abs(gaps[:, None] - few).argmin(axis=1)]
     thetas[:, j] = gaps
-    return thetas, heights(surface, thetas[None])[0]
+    return thetas, heights(surface, thetas)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics import Array, take
+from ..numerics import Array, quietly, take
 from ..numerics.differences import Derivatives, differentiate
 from ..numerics.quadrature import VAST, tabulate, with_tails
 from .parameters import Parameter
@@ -17,6 +17,7 @@ from .rows import Rows
 # A formula is often written for its support alone, with no guard. These are tried in turn.
 _SUPPORTS = [(-np.inf, np.inf), (0, np.inf), (0, 1), (1, np.inf), (-np.pi, np.pi), (0, 2 * np.pi)]
 _COUNT_SUPPORTS = [(0, np.inf), (0, 2), (1, np.inf), (-np.inf, np.inf)]
+_NO_CUTS = np.zeros((0, 0))
 
 
 class Family(ABC):
@@ -27,6 +28,8 @@ class Family(ABC):
 
     Attributes
     ----------
+    parameters : tuple of Parameter
+        The free ones, one for each column of theta. The AIC counts these.
     discrete : bool
         It gives probabilities of whole numbers, and not a density.
     derived : tuple of Parameter
@@ -39,10 +42,12 @@ class Family(ABC):
         It is one of our own smooth formulas with a guess, and needs none of the care that a user's does.
     """
 
-    @property
-    @abstractmethod
-    def parameters(self) -> tuple[Parameter, ...]:
-        """The free parameters, one for each column of theta. The AIC counts these."""
+    parameters: tuple[Parameter, ...]
+    discrete: bool = False
+    derived: tuple[Parameter, ...] = ()
+    uses: tuple[str, ...] = ()
+    trusted: bool = False
+    built_in: bool = False
 
     @abstractmethod
     def log_prob(self, theta: Array, rows: Rows) -> Array:
@@ -51,17 +56,10 @@ class Family(ABC):
         theta is (sets, parameters), so write ``a, b = unpack(theta)``. Outside the support, give -inf.
         """
 
-    discrete: bool = False
-    derived: tuple[Parameter, ...] = ()
-    uses: tuple[str, ...] = ()
-    trusted: bool = False
-    built_in: bool = False
-
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the total is not one."""
         found = np.zeros((len(theta), 1)) + rows.y
         cuts = np.floor(found) + 1 if self.discrete else found.copy()
-        theta = np.broadcast_to(theta, (len(found), theta.shape[1]))
         for points, edges, mass in self._tables(theta, rows, cuts):
             mass = np.pad(mass, [(0, 0), (not upper, upper)])
             tails = mass[:, ::-1].cumsum(axis=1)[:, ::-1] if upper else mass.cumsum(axis=1)
@@ -71,7 +69,7 @@ class Family(ABC):
     def expected(self, theta: Array, rows: Rows) -> Array:
         """The mean at each point, or NaN if there is none. It need only broadcast to y's shape."""
         found = np.zeros((len(theta), rows.points))
-        for points, edges, mass in self._tables(theta, rows, rows.y[:, :0]):
+        for points, edges, mass in self._tables(theta, rows):
             terms = mass * (edges[:-1] + edges[1:] - self.discrete) / 2
             is_far = abs(edges[1:]) > 1e12 * abs(rows.real).max()
             is_endless = abs(terms) @ is_far > 1e-4 * abs(terms).sum(axis=1)
@@ -81,7 +79,7 @@ class Family(ABC):
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         """`sets` simulated values at each point, from one row of theta."""
         found = rng.random((sets, rows.points))
-        for points, edges, mass in self._tables(theta, rows, rows.y[:, :0]):
+        for points, edges, mass in self._tables(theta, rows):
             found[:, points] = np.interp(found[:, points], np.append(0, mass.cumsum()), edges)
         if np.isnan(found).any():
             raise ValueError(f"{self!r} cannot be simulated here, as it does not total one.")
@@ -91,12 +89,12 @@ class Family(ABC):
         """`log_prob`, with its first and second derivatives by theta."""
         return differences(self.log_prob, theta, rows, self.ranges)
 
-    def table(self, theta: Array, row: Rows, cuts: Array) -> tuple[Array, Array]:
+    def table(self, theta: Array, row: Rows, cuts: Array = _NO_CUTS) -> tuple[Array, Array]:
         """One row's distribution: the edges of cells, among them the `cuts`, and each set's masses."""
 
         def density(y: Array) -> Array:
             y = np.floor(y) if self.discrete else y
-            log_p = self.log_prob(theta, row.at(np.zeros(len(y), int)).with_y(y[None]))
+            log_p = self.log_prob(theta, row.repeated(len(y)).with_y(y[None]))
             if self.discrete and np.isnan(log_p).all() and 1 < len(y) < 500:
                 return np.hstack(list(map(density, y[:, None])))  # it may raise outside its support
             return np.exp(np.where(np.isfinite(log_p), np.minimum(log_p, 600), -np.inf))
@@ -112,7 +110,9 @@ class Family(ABC):
                     return tables[-1]
         return next((table for table in tables if table[1].sum() < VAST), tables[0])
 
-    def _tables(self, theta: Array, rows: Rows, cuts: Array) -> Iterator[tuple[Any, Array, Array]]:
+    def _tables(
+        self, theta: Array, rows: Rows, cuts: Array = _NO_CUTS
+    ) -> Iterator[tuple[Any, ...]]:
         """For each distribution: its points, its edges, and its masses, scaled to total just one."""
         for i in range(1 if rows.alike else rows.points):
             points = slice(i, None if rows.alike else i + 1)
@@ -127,7 +127,12 @@ class Family(ABC):
     @cached_property
     def ranges(self) -> Array:
         """The parameters' lower ends and their upper ends."""
-        return np.array([(one.low, one.high) for one in self.parameters], dtype=float).T
+        return np.array([(one.low, one.high) for one in self.parameters], float).T
+
+    @property
+    def sigmas(self) -> int:
+        """How many of the parameters are the standard deviation of Normal noise."""
+        return sum(one.normal_noise for one in self.parameters)
 
     @cached_property
     def quantities(self) -> dict[str, Parameter]:
@@ -135,7 +140,7 @@ class Family(ABC):
         free = [replace(parameter, inputs=(i,)) for i, parameter in enumerate(self.parameters)]
         return {parameter.label: parameter for parameter in (*free, *self.derived)}
 
-    @np.errstate(all="ignore")
+    @quietly()
     def values(self, theta: Array) -> dict[str, Array]:
         return {name: quantity.value(theta) for name, quantity in self.quantities.items()}
 

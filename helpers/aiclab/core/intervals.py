@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..numerics import Array, quietly
+from ..numerics import Array, quietly, runs
 from .changepoints import change_points, in_each_gap
 from .maximum import Maximum
 from .model import factors, has_states
@@ -41,12 +41,11 @@ class Profiles(Profiler):
 
     @quietly()
     def __init__(self, best: Maximum, quantities: Callable[[Array], Array]) -> None:
-        model, (theta,), rows = best.model, best.theta, best.rows
+        model, (theta,), rows = best
         origins = [theta]
         if has_states(model):
-            peaks = best.peaks or search(model, rows)
-            rivals = peaks[0, distinct(peaks.height, 8)[0, 1:]]
-            origins.append(model.tidy(rivals.theta[rivals.height > peaks.height.max() - 6], rows))
+            peaks = (best.peaks or search(model, rows))[0]
+            origins.append(model.tidy(peaks.theta[distinct(peaks.height, 8)], rows)[1:])
         self.jumping = change_points(model, rows, theta)
         for j in self.jumping:
             thetas, heights = in_each_gap(model, rows, theta, j)
@@ -64,9 +63,9 @@ class Profiles(Profiler):
             own = [walk for walk in walks if walk.column == j]
             ends, note = [], ""
             for walk in own:
-                has_jumped = walk.beyond and self.jumping.size and not walk.doubts
+                has_jumped = walk.beyond and self.jumping.size
                 ends.append(walk.beyond.value if has_jumped else walk.end)
-                if walk.is_lost and not has_jumped:
+                if walk.step and not has_jumped:
                     note = "its profile could not be followed, so an end is left open"
                 if walk.here.root < -0.15:
                     note = "passes a higher peak than the fit's"
@@ -82,7 +81,7 @@ class Profiles(Profiler):
         """
         last = walk.here.theta
         growth = abs(last / walk.path[0].theta)
-        turned = np.where([growth > 30, growth < 1 / 30], -last, last).clip(*self.surface[2:])
+        turned = np.where([growth > 30, growth < 1 / 30], -last, last).clip(*self.surface.bounds)
         is_opposite = self.quantities(turned)[:, walk.column] * walk.here.value < 0
         return np.isinf(walk.end) and np.any(is_opposite & (self.roots(turned) < walk.cut))
 
@@ -99,9 +98,8 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
         own = Maximum(part.model, best.theta[:, part.places], part.rows)
         lots.append((own, [(name, left.pop(name).copy(inner)) for name in names]))
     for own, items in [*lots, (best, list(left.items()))]:
-        size = 20_000 // own.theta.size**2 + 1
-        for i in range(0, len(items), size):
-            yield own, dict(items[i : i + size])
+        for run in runs(len(items), 20_000 // own.theta.size**2 + 1):
+            yield own, dict(items[run])
 
 
 def _columns(quantities: list[Parameter], theta: Array) -> Array:
@@ -137,9 +135,7 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
     ):
         profiles, bounds, powers = followed(best, list(lot.values()))
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (*ends, note), power in zip(
-            lot, profiles.ends(bounds, cuts), powers, strict=True
-        ):
+        for name, (*ends, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
             ends = np.sort(np.power(ends, power, dtype=float))
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
             if reached and ends[0] < ends[1]:

@@ -1,6 +1,6 @@
 """From data to a checked maximum, and the one interface through which it is simulated and refitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -59,13 +59,13 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
 
     if -np.inf < best.height < soundness.EXACT:
         pool = trials(model, rows, 500)
-        is_weight = np.eye(pool.shape[1] + 1, pool.shape[1], dtype=bool)[:, None]
-        tame = np.where(is_weight, np.linspace(0.5, 1.499, 500)[:, None] % 1, abs(pool))
-        tame = explore(model.surface(rows), tame.clip(*model.ranges), keep=4)
-        ends = ascend(
-            model, rows, np.vstack([pool[0], peaks.theta, *tame])[None], TOLERANCE, race=False
-        )
-        for end in ends[0, distinct(ends.height, 30)[0]]:
+        starts, surface = [pool[0], peaks.theta], model.surface(rows)
+        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1
+        for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
+            tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
+            starts.append(explore(surface, tame, keep=4))
+        ends = ascend(model, rows, np.vstack(starts)[None], TOLERANCE, race=False)[0]
+        for end in ends[distinct(ends.height, 30)]:
             if end.converged and not refusal(soundness.check_sound, model, end.theta[None], rows):
                 return end
     soundness.check_peak(model, best, rows)
@@ -91,21 +91,29 @@ class Maximum:
             raise ValueError(reason)
         return cls(model, peaks.theta[:, 0], rows, peaks)
 
+    def __iter__(self) -> Iterator[Any]:
+        """Most of the engine's functions take ``model, theta, rows``, so ``f(*best)`` serves."""
+        return iter(self.on(self.rows))
+
+    def on(self, rows: Rows) -> tuple[Model, Array, Rows]:
+        """The same three, with other rows."""
+        return self.model, self.theta, rows
+
     @cached_property
     def is_pointwise(self) -> bool:
         """Whether the model can be evaluated at other x than the data's."""
-        each = [] if self.rows.x is None else leaves(self.model, self.theta, self.rows)
+        each = [] if self.rows.x is None else leaves(*self)
         return all(soundness.is_pointwise(*leaf) for leaf in each)
 
     @cached_property
     @quietly()
     def _is_partial(self) -> bool:
-        return soundness.has_partial_totals(self.model, self.theta, self.rows)
+        return soundness.has_partial_totals(*self)
 
     @cached_property
     @quietly()
     def _checked_sampler(self) -> "Maximum":
-        soundness.check_sampler(self.model, self.theta, self.rows)
+        soundness.check_sampler(*self)
         return self
 
     def check_distribution(self, sampler: bool = False) -> "Maximum":
@@ -117,15 +125,14 @@ class Maximum:
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
         self.check_distribution(sampler=True)
-        return simulation.simulate_merged(self.model, self.theta, self.rows, sets, rng)
+        return simulation.simulate_merged(*self, sets, rng)
 
     @cached_property
     @quietly()
     def _near(self) -> Array | None:
         """The estimate, unless a built-in family has starts of its own, or it lies on a far plateau."""
-        at = self.model, self.theta, self.rows
         has_own = self.model.built_in and self.rows.x is None
-        return None if has_own or "runs off" in str(loose(*at)) else self.theta
+        return None if has_own or "runs off" in str(loose(*self)) else self.theta
 
     def refit(self, rows: Rows, tolerance: float | None = None) -> Peaks:
         """Each set's maximum, for data like the fitted ones. The default suits resampling."""
@@ -143,7 +150,7 @@ class Maximum:
 
         If groups have a sigma each, these are for the group `where`, or else for a typical one.
         """
-        sigmas = sum(parameter.normal_noise for parameter in self.model.parameters)
+        sigmas = self.model.sigmas
         if not sigmas:
             return None
         parts = self.model.parts(self.rows) if sigmas > 1 else []

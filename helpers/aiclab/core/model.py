@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics import Array
+from ..numerics import Array, runs
 from ..numerics.climb import Slopes, Surface, in_pieces, with_springs
 from .family import Family, differences
 from .recording import log_likelihood, log_recorded
@@ -103,14 +103,13 @@ class Model(Family):
             return log_likelihood(self, theta, rows.select(sets))
 
         def slopes(theta: Array, sets: Array) -> Slopes:
-            each = [self.slopes(theta, run.select(sets)) for run in runs]
-            return tuple(map(sum, zip(*each, strict=True)))
+            each = [self.slopes(theta, run.select(sets)) for run in few]
+            return tuple(map(sum, zip(*each)))
 
-        runs = [rows]
-        if self.built_in and rows.points > 2 * RUN:
-            runs = [rows.at(slice(i, i + RUN)) for i in range(0, rows.points, RUN)]
+        is_long = self.built_in and rows.points > 2 * RUN
+        few = list(map(rows.at, runs(rows.points, RUN))) if is_long else [rows]
         size = rows.points * (1 + len(self.names) // 50)
-        return Surface(in_pieces(height, size), in_pieces(slopes, 2 * size), *self.bounds(rows))
+        return Surface(in_pieces(height, size), in_pieces(slopes, 2 * size), self.bounds(rows))
 
     def parts(self, rows: Rows) -> list[Part]:
         """The models that this one is made of."""

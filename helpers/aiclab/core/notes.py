@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numerics import Array, quietly
 from .model import Model, Note, factors
-from .profile import Profiler
+from .profile import Profiler, Walk
 from .rows import Rows
 from .soundness import PARTIAL, has_partial_totals
 
@@ -31,7 +31,7 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
 def _on_bounds(model: Model, theta: Array) -> list[Note]:
     found = []
     is_moot: dict[Any, Any] = {}  # a mean of zero makes the rest of its state moot
-    for one, value in zip(model.parameters, theta.T, strict=True):
+    for one, value in zip(model.parameters, theta.T):
         for bound in one.low, one.high:
             applies, text = value == bound, f"is at its bound, {bound:g}."
             if one.at_low and bound == one.low:
@@ -44,41 +44,39 @@ def _on_bounds(model: Model, theta: Array) -> list[Note]:
 
 def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
     """The names of the parameters that the data leave unbounded, and what to say of each."""
-    found = []
     if parts := factors(model, rows):
-        for part in parts:
-            for name, text in loose(part.model, theta[:, part.places], part.rows):
-                found.append((f"{name}[{part.where[0]}]", text))
-        return found
-    suspects = _suspects(model, theta, rows)
-    profiler = Profiler(model, rows, theta, lambda at: at[:, suspects])
-    walks = (
-        profiler.walks(model.ranges.T[suspects], np.full(len(suspects), 1.5))
-        if suspects.size
-        else []
-    )
-    for j, *pair in zip(suspects, walks[::2], walks[1::2], strict=True):
-        endless = [one for one in pair if one.end * one.here.value == np.inf and not one.beyond]
-        level = [one for one in pair if one.last.root < 0.12]
-        if len(level) == 1 and level[0] in endless:
-            end = "infinity" if level[0].side > 0 else "minus infinity"
-            found.append((model.names[j], _RUNS_OFF.format(end)))
-        elif endless:
-            found.append((model.names[j], _BARELY))
+        each = [
+            (part.where[0], loose(part.model, theta[:, part.places], part.rows)) for part in parts
+        ]
+        return [(f"{name}[{label}]", text) for label, own in each for name, text in own]
+    suspects, found = _suspects(model, theta, rows), []
+    if suspects.size:
+        profiler = Profiler(model, rows, theta, lambda at: at[:, suspects])
+        walks = profiler.walks(model.ranges.T[suspects], np.full(len(suspects), 1.5))
+        for j, down, up in zip(suspects, walks[::2], walks[1::2]):
+            if text := _looseness(down, up):
+                found.append((model.names[j], text))
     return found
 
 
+def _looseness(*pair: Walk) -> str:
+    """A parameter runs off if its profile is level all the way to infinity on just one side."""
+    endless = [one for one in pair if one.end * one.here.value == np.inf and not one.beyond]
+    level = [one for one in pair if one.last.root < 0.12]
+    if len(level) == 1 and level[0] in endless:
+        return _RUNS_OFF.format("infinity" if level[0].side > 0 else "minus infinity")
+    return _BARELY if endless else ""
+
+
 def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
-    """Those that the curvature leaves loose, alone or by trading with others. A profile settles it."""
-    surface = model.surface(rows)
-    inside = np.flatnonzero((theta > surface.low) & (theta < surface.high))
-    _, _, (hessian,) = surface.slopes(theta, np.array([0]))
-    hessian = hessian[np.ix_(inside, inside)]
+    """Those that the curvature leaves loose, alone or by trading. A profile then settles it."""
+    (inside,) = np.all(theta != model.bounds(rows), axis=(0, 1)).nonzero()
+    hessian = model.surface(rows).slopes(theta, np.array([0]))[2][0, inside][:, inside]
     firmness = np.sqrt(abs(hessian.diagonal())) + 1e-150
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / firmness / firmness[:, None]))
-    inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
+    inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))  # of each error, by trading
     size = abs(theta[0, inside])
-    is_loose = (inflation > 10) | (inflation / firmness > 3 * size) | (size > 1000 * abs(rows.y).max())
+    is_loose = (inflation > np.minimum(3 * size * firmness, 10)) | (size > 1e3 * abs(rows.y).max())
     return inside[is_loose | (is_loose.any() and len(inside) < 5)]  # rounding may hide one
 
 

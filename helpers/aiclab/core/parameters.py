@@ -75,6 +75,11 @@ def unpack(theta: Any) -> Any:
     return theta if isinstance(theta, tuple) else theta.T[..., None]
 
 
+def spelled(values: dict[str, Any]) -> str:
+    """Named values, for a message."""
+    return ", ".join(f"{name} = {np.squeeze(value):.4g}" for name, value in values.items())
+
+
 def ends(pair: Any, role: str) -> tuple[float, float]:
     """A user's (low, high), in which None leaves a side open."""
     if np.shape(pair) != (2,) or not all(isinstance(end, Real | None) for end in pair):

@@ -8,20 +8,19 @@ Doubt widens: a side on which the cut was not seen to be reached is left open.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics import Array, quietly
-from ..numerics.climb import Peaks, Surface, climb, simplex, with_springs
+from ..numerics import Array, quietly, take
+from ..numerics.climb import Peaks, climb, heights, simplex, with_springs
 from ..numerics.differences import parabolas
 from .model import Model, in_order
 from .rows import Rows
-from .starts import heights
 
 TURNS = 60  # the budget of one walk
 STEPS = 40  # and of each of its climbs
-DOUBTS = 3  # a walk gives up once this many climbs beyond the cut have failed
+DOUBTS = 3  # a walk gives up once this many climbs have failed
 CLOSE = 1e-3  # a root this near the cut is near enough to interpolate
 LEVEL = 0.005  # a profile that loses less than this on a long step is level
 STIFFNESS = 100  # the spring gives by one standard error at this fraction of a step
@@ -56,7 +55,7 @@ class Walk:
         self.path, self.here, self.last = [start], start, start
         self.column, self.side, self.end, self.cut = column, side, bound, cut
         self.beyond: Point | None = None
-        self.doubts, self.is_lost = 0, False
+        self.doubts = 0
         self.size, self.twin = abs(start.value) + step, self
         self.step = min(step, self.ahead(bound))
 
@@ -65,13 +64,11 @@ class Walk:
 
     def record(self, point: Point, converged: bool, stride: float) -> None:
         """Note where a climb came to rest, and choose a step that adds about `stride` to the root."""
-        if point.root > self.cut and not converged:  # a better climb might have lost less
+        moved = self.ahead(point.value)
+        has_stalled = not moved > self.step / 1000
+        if has_stalled or (point.root > self.cut and not converged):  # it might have lost less
             self.doubts += 1
-            self.is_lost = self.doubts == DOUBTS
-            self.step = 0 if self.is_lost else self.step / 4
-            return
-        if not self.ahead(point.value) > 1e-3 * self.step:  # it can go no further
-            self.step, self.is_lost = 0, True
+            self.step /= 1000 if has_stalled else 4
             return
         slope = (point.root - self.last.root) / (point.value - self.last.value)
         crossing = point.value + (self.cut - point.root) / slope  # by the secant
@@ -116,31 +113,31 @@ class Profiler:
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
         self.surface, self.origins, self.quantities = in_order(model, rows), origins, quantities
         self.size = abs(np.hstack([1, rows.y.ravel(), *rows.predictors])).max()
-        self.top = heights(self.surface, origins[None])[0, 0]
+        self.top = heights(self.surface, origins)[0]
 
     def roots(self, theta: Array) -> Array:
         """Negative for a point that is higher than the maximum."""
-        loss = self.top - heights(self.surface, theta[None])[0]
+        loss = self.top - heights(self.surface, theta)
         return np.sign(loss) * np.sqrt(2 * abs(loss))
 
     @quietly()
     def walks(self, bounds: Array, cuts: Array, stride: float = 0.7) -> list[Walk]:
         """Walk down and up each quantity, toward its bounds, from each origin within its cut."""
         walks = []
-        for theta, root in zip(self.origins, self.roots(self.origins), strict=True):
+        for theta, root in zip(self.origins, self.roots(self.origins)):
             values, errors = self._values_and_errors(theta[None])
             for j in np.flatnonzero(root < cuts):
-                for side, bound in zip((-1, 1), bounds[j], strict=True):
+                for side, bound in zip((-1, 1), bounds[j]):
                     start = Point(theta, values[j], root)
                     walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[j]))
                 walks[-1].twin, walks[-2].twin = walks[-2:]
         for _ in range(TURNS):
-            going = [walk for walk in walks if walk.step > 0]
+            going = [walk for walk in walks if walk.step > 0 and walk.doubts < DOUBTS]
             if not going:
                 break
             rest = self._pull(going)
             found = rest.theta, self.quantities(rest.theta), self.roots(rest.theta), rest.converged
-            for walk, theta, values, root, converged in zip(going, *found, strict=True):
+            for walk, theta, values, root, converged in zip(going, *found):
                 walk.record(Point(theta, values[walk.column], root), converged, stride)
         return walks
 
@@ -149,28 +146,25 @@ class Profiler:
         _, gradient, hessian = self.surface.slopes(theta, np.array([0]))
         firmness = np.sqrt(abs(hessian[0].diagonal())) + abs(gradient[0])
         firmness += 0.001 / np.maximum(abs(theta[0]), self.size)  # for one that has no slope
-        found = parabolas(lambda at, _: self.quantities(at), theta, *self.surface[2:])
+        found = parabolas(lambda at, _: self.quantities(at), theta, *self.surface.bounds[:, 0])
         errors = np.linalg.norm(found.slope[0].T / firmness, axis=1)
         return found.value[0], np.where(errors > 0, errors, 1)
 
     def _pull(self, walks: list[Walk]) -> Peaks:
         """Climb from where each walk is, with a spring toward its next target."""
-        thetas, values, _ = map(np.array, zip(*(walk.here for walk in walks), strict=True))
-        columns = np.array([walk.column for walk in walks])
-        steps = np.array([walk.side * walk.step for walk in walks])
+        thetas = np.array([walk.here.theta for walk in walks])
+        columns = np.array([[walk.column] for walk in walks])
+        steps = np.array([[walk.side * walk.step] for walk in walks])
+        values = take(self.quantities(thetas), columns)
 
-        def stretch(theta: Array, which: Array) -> Array:
-            moved = self.quantities(theta)[np.arange(len(theta)), columns[which]] - values[which]
-            return STIFFNESS * (moved / steps[which] - 1)[:, None]
+        def stretch(theta: Array, which: Any) -> Array:
+            moved = take(self.quantities(theta), columns[which]) - values[which]
+            return STIFFNESS * (moved / steps[which] - 1)
 
-        # The rows hold one set, which serves for every walk.
-        each = np.arange(len(walks))
-        height, slopes, low, high = self.surface
-        copies = Surface(height, lambda at, i: slopes(at, 0 * i), low[0 * each], high[0 * each])
-        pulled = with_springs(copies, stretch)
-        rest = climb(pulled, thetas, each, 1e-5, STEPS)
+        pulled = with_springs(self.surface, stretch)
+        rest = climb(pulled, thetas[:, None], 1e-5, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
-        is_barred = abs(stretch(rest.theta, each)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
+        is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
         for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged):
             rest[i] = simplex(pulled, rest.theta[i], i)
         return rest

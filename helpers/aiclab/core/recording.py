@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics import Array
+from ..numerics import Array, quietly
 from .family import Family
 from .rows import Rows
 
@@ -66,7 +66,7 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Any, high: Any) -
     return whole + np.log(-np.expm1(np.fmin(part - whole, 0)))
 
 
-@np.errstate(all="ignore")
+@quietly()
 def cdf(family: Family, theta: Array, rows: Rows, y: Array) -> Array:
     """P(Y ≤ y) at each point, among the true values that could have been recorded."""
     low, high = rows.truncated or (-np.inf, np.inf)

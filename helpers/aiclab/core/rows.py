@@ -1,5 +1,6 @@
 """The observations and all that goes with them, for many data sets at once."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -55,6 +56,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def __iter__(self) -> Iterator["Rows"]:
+        """Each set by itself."""
+        return (self.select([i]) for i in range(len(self)))
+
     @property
     def points(self) -> int:
         return self.y.shape[-1]
@@ -90,7 +95,6 @@ class Rows:
             return list(self.x.select_dtypes(["number", "bool"]).to_numpy(float).T)
         return [] if self.x is None else list(self.x.reshape(self.points, -1).T)
 
-    @np.errstate(invalid="ignore")
     def total(self, terms: Array) -> Array:
         """Each set's weighted sum of a term for each point. An absent point adds nothing."""
         return np.vecdot(self.weights, terms if self._is_full else np.where(self.weights, terms, 0))
@@ -125,6 +129,11 @@ class Rows:
             found["group"] = self.group[points]
         return replace(self, observed=self.real, **found)
 
+    def repeated(self, count: int) -> "Rows":
+        """So many copies of the first point, each seen once."""
+        copies = self.at(np.zeros(count, int))
+        return copies.with_y(copies.y)
+
     def as_exact(self) -> "Rows":
         """The same values, as if nothing had been censored, truncated or rounded."""
         return replace(self, censored=None, truncated=None, resolution=0.0)
@@ -151,10 +160,10 @@ class Rows:
             return y
         return self.origin + self.resolution * np.round((y - self.origin) / self.resolution)
 
-    def members(self) -> list[Array]:
+    def members(self) -> list[Any]:
         """The points of each group."""
         if self.group is None:
-            return [np.arange(self.points)]
+            return [slice(None)]
         ends = np.bincount(self.group).cumsum()
         return np.split(np.argsort(self.group, kind="stable"), ends[:-1])
 
@@ -166,8 +175,6 @@ class Rows:
                 f"{MAX_VALUES:,}. Profiles, the nonparametric bootstrap and cross-validation work "
                 "on the frequencies as they are."
             )
-        if (self.weights == 1).all():
-            return self
         rows = self.at(np.arange(self.points).repeat(self.weights[0].astype(int)))
         return replace(rows, weights=np.ones(rows.weights.shape))
 
@@ -179,19 +186,20 @@ class Rows:
         """Such counts become (distinct value, number of cells), unless they lie too thinly."""
         if not (self.can_merge(discrete) and 0 <= self.y.min() <= self.y.max() < 50 * self.points):
             return self
-        if self.group is None:
-            y, weights = _tally(self.y, self.weights)
-            return replace(self, y=y, weights=weights)
-        y, weights = zip(
-            *(_tally(self.y[:, at], self.weights[:, at]) for at in self.members()), strict=True
-        )
-        group = np.repeat(range(len(y)), [some.shape[1] for some in y])
-        return replace(self, y=np.hstack(y), weights=np.hstack(weights), group=group)
+        return self.shrunk(_tally)
+
+    def shrunk(self, shrink: Callable[["Rows"], dict[str, Array]]) -> "Rows":
+        """Fewer points in place of each group's. `shrink` gives their arrays, by name."""
+        each = [shrink(self.at(points)) for points in self.members()]
+        found: Any = {name: np.hstack([one[name] for one in each]) for name in each[0]}
+        if self.group is not None:
+            found["group"] = np.repeat(range(len(each)), [one["y"].shape[1] for one in each])
+        return replace(self, **found)
 
 
-def _tally(counts: Array, weights: Array) -> tuple[Array, Array]:
-    """Each set's distinct counts, and their total weights. A short set is padded with absent points."""
-    cells = histograms(counts, weights)
+def _tally(rows: Rows) -> dict[str, Array]:
+    """Each set's distinct counts, and their cells. A short set is padded with absent points."""
+    cells = histograms(rows.y, rows.weights)
     longest = np.count_nonzero(cells, axis=1).max()
     values = np.argsort(cells == 0, axis=1, kind="stable")[:, : longest or 1]
-    return values.astype(float), take(cells, values)
+    return {"y": values.astype(float), "weights": take(cells, values)}

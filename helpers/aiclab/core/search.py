@@ -31,18 +31,17 @@ def search(
     rows = model.condensed(rows)
     theta = model.closed_form(rows) if rows.complete else None
     if theta is not None:
-        height = np.fmax(log_likelihood(model, theta, rows), -np.inf)
-        peaks = Peaks(theta, height, np.isfinite(height))
-        return mark_spikes(model, rows, peaks, np.arange(len(rows)))[:, None]
+        height = np.fmax(log_likelihood(model, theta, rows), -np.inf)  # and not NaN
+        return mark_spikes(model, rows, Peaks(theta, height, np.isfinite(height))[:, None])
 
-    starts = _starts(model, rows) if near is None else near[None].repeat(len(rows), axis=0)
+    starts = _starts(model, rows) if near is None else np.tile(near, (len(rows), 1, 1))
     peaks = ascend(model, rows, starts, tolerance)
     for i in np.flatnonzero(~peaks.converged[:, 0]):
         one = rows.select([i])
         if near is not None:
             peaks[i, 0] = search(model, one, tolerance)[0, 0]
         elif peaks.height[i, 0] == -np.inf:  # the model's own starts were impossible
-            peaks[i, 0] = ascend(model, one, by_trial(model, one), tolerance)[0, 0]
+            peaks[i, 0] = ascend(model, one, by_trial(model, one)[None], tolerance)[0, 0]
     return peaks
 
 
@@ -65,58 +64,41 @@ def _starts(model: Model, rows: Rows) -> Array:
     if is_long and (
         model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select([0]))
     ):
-        return np.array(
-            [_shortlist(model, thinned(rows.select([i]), size)) for i in range(len(rows))]
-        )
+        return np.array([_shortlist(model, thinned(one, size)) for one in rows])
     starts = model.starts(rows)
-    return by_trial(model, rows) if starts is None else starts
+    return np.array([by_trial(model, one) for one in rows]) if starts is None else starts
 
 
 def _shortlist(model: Model, few: Rows) -> Array:
+    """Five starts: the best peak on a few rows, and its rivals. One with no hope becomes NaN."""
     peaks = search(model, few, 1e-4)[0]
-    chosen = np.resize(np.append(0, distinct(peaks.height[None], 5)[0, 1:]), 5)
-    has_hope = peaks.height[chosen] > peaks.height[0] - 2 - few.n / 500  # as the few may mislead
-    return np.where(has_hope[:, None], peaks.theta[chosen], np.nan)
+    peaks = peaks[np.resize([0, *distinct(peaks.height, 5)[1:]], 5)]
+    peaks.theta[peaks.height < peaks.height[0] - 2 - few.n / 500] = np.nan  # the few may mislead
+    return peaks.theta
 
 
 def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool = True) -> Peaks:
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
-    count, each, p = starts.shape
-    sets = np.arange(count).repeat(each)
-    ends = climb(
-        model.surface(rows), starts.reshape(-1, p), sets, tolerance, STEPS, race and each > 1
-    )
-    peaks = mark_spikes(model, rows, ends, sets)[np.arange(len(sets)).reshape(count, each)]
-    peaks = _ranked(peaks, starts[:, :1])
-    for i in np.flatnonzero(~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)):
-        peaks[i, :1] = _finished(model, rows.select([i]), peaks[i, :1])
+    peaks = climb(model.surface(rows), starts, tolerance, STEPS, race and starts.shape[1] > 1)
+    peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
+    has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)
+    for i in np.flatnonzero(has_stalled):
+        one = rows.select([i])
+        end = simplex(model.surface(one), peaks.theta[i, 0])
+        peaks[i, 0] = mark_spikes(model, one, end[None, None], always=True)[0, 0]
     for j in change_points(model, rows.select([0]), peaks.theta[0, 0]):
         for i in np.flatnonzero(peaks.converged[:, 0]):
-            peaks[i, 0] = _in_best_gap(model, rows.select([i]), peaks[i, 0], j)
+            peaks[i, 0] = _in_best_gap(model, rows.select([i]), peaks.theta[i, 0], j)
     peaks = _ranked(peaks, starts[:, :1])
     peaks.theta[:, 0] = model.tidy(peaks.theta[:, 0], rows)
     return peaks
 
 
-def _finished(model: Model, rows: Rows, end: Peaks) -> Peaks:
-    """Where Newton's method has stalled, the simplex takes over, until a fresh one gains nothing."""
-    for _ in range(5):
-        before = end.height[0]
-        end[0] = simplex(model.surface(rows), end.theta[0], 0)
-        if end.height < before + TIE:
-            break
-    end.converged[0] = False  # so that it is looked at for a spike
-    end = mark_spikes(model, rows, end, np.array([0]))
-    end.converged = abs(end.height - before) < 1e-3
-    return end
-
-
-def _in_best_gap(model: Model, rows: Rows, peak: Peaks, j: int) -> Peaks:
-    thetas, heights = in_each_gap(model, rows, peak.theta, j)
-    likeliest = thetas[np.argsort(-heights)[:10]]
-    ends = climb(model.surface(rows), likeliest, np.zeros(len(likeliest), int), TOLERANCE, STEPS)
-    best = ends[ends.height.argmax()]
-    return best if best.converged and best.height > peak.height else peak
+def _in_best_gap(model: Model, rows: Rows, theta: Array, j: int) -> Peaks:
+    """Climb again, from theta and from the likeliest gaps for the change point j."""
+    thetas, heights = in_each_gap(model, rows, theta, j)
+    starts = np.vstack([theta, thetas[np.argsort(-heights)[:10]]])
+    return _ranked(climb(model.surface(rows), starts[None], TOLERANCE, STEPS), theta)[0, 0]
 
 
 def _ranked(peaks: Peaks, first: Array) -> Peaks:
@@ -125,9 +107,8 @@ def _ranked(peaks: Peaks, first: Array) -> Peaks:
         return peaks
     merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
     is_tied = merit >= merit.max(axis=1, keepdims=True) - TIE
-    return take(
-        peaks, np.lexsort([-merit, np.where(is_tied, distance(peaks.theta, first), np.inf)])
-    )
+    nearness = np.where(is_tied, distance(peaks.theta, first), np.inf)
+    return take(peaks, np.lexsort([-merit, nearness]))  # the last key counts first
 
 
 def distance(theta: Array, start: Array) -> Array:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..numerics import Array
+from ..numerics import Array, quietly
 from . import recording
 from .model import Model
 from .rows import Rows
 
 
-@np.errstate(all="ignore")
+@quietly()
 def draw(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
     """`sets` true values at each point, from among those that truncation lets through."""
     y = np.asarray(model.draw(theta, rows, sets, rng), dtype=float)
@@ -38,7 +38,7 @@ def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
     return value(high)
 
 
-@np.errstate(all="ignore")
+@quietly()
 def simulate_merged(
     model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
 ) -> Rows:

@@ -7,6 +7,7 @@ from ..numerics.climb import Peaks
 from . import recording
 from .family import Family, is_one
 from .model import Model, leaves
+from .parameters import spelled
 from .rows import Rows
 from .starts import trials
 
@@ -31,28 +32,27 @@ def check_data(model: Model, rows: Rows) -> None:
     model.check(rows)
 
 
-def mark_spikes(model: Model, rows: Rows, ends: Peaks, sets: Array) -> Peaks:
+def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> Peaks:
     """A density that closes in on a row can grow without limit. That is no maximum.
 
     It shows as a fall on both sides of that row, within a tiny part of the density's usual width.
-    Such a climb does not converge, unless that width is itself as small as rounding.
+    Newton's method does not converge there unless that width is itself as small as rounding, so
+    only such ends are looked at, unless told to look `always`. The ends are (sets, climbs).
     """
-    width = np.exp(-ends.height / rows.n[sets])
-    is_suspect = np.isfinite(ends.height) & (
-        ~ends.converged | (width < 1e-9 * abs(rows.y[:, :9]).max())
-    )
+    width = np.exp(-ends.height / rows.n[:, None])
+    is_tiny = width < 1e-9 * abs(rows.y[:, :9]).max()
+    is_suspect = np.isfinite(ends.height) & (~ends.converged | is_tiny | always)
     if is_suspect.any() and not (model.discrete or rows.resolution):
-        which = np.flatnonzero(is_suspect)
-        some = rows.select(sets[which])
+        some, width = rows.select(is_suspect.nonzero()[0]), width[is_suspect, None]
         size = abs(some.y)
-        nudge = 1e-6 * np.where(size, np.minimum(size, width[which, None]), width[which, None])
+        nudge = 1e-6 * np.where(size, np.minimum(size, width), width) + 1e-14 * size
         at, below, above = (
-            model.log_prob(ends.theta[which], some.with_y(some.y + side * (nudge + 1e-14 * size)))
+            model.log_prob(ends.theta[is_suspect], some.with_y(some.y + side * nudge))
             for side in (0, -1, 1)
         )
-        which = which[some.total(np.fmax(below, above) < at - 0.1) > 0]
-        ends.height[which] = EXACT if any(one.normal_noise for one in model.parameters) else SPIKE
-        ends.converged[which] = False
+        is_suspect[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
+        ends.height[is_suspect] = EXACT if model.sigmas else SPIKE
+        ends.converged[is_suspect] = False
     return ends
 
 
@@ -78,15 +78,15 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
         )
     if peak.height < SPIKE / 2:
         raise ValueError(
-            f"The likelihood of {model!r} is unbounded: at {where(model, theta)}, the density is a "
+            f"The likelihood of {model!r} is unbounded: at {spelled(model.values(theta))}, the density is a "
             f"spike on y = {rows.y[0, model.log_prob(theta, rows).argmax()]:g}, and no finite peak "
             "was found. Bound whatever sets a width, use fewer components, or fix the ends of a "
             "SciPy family's range with loc= and scale=."
         )
     raise ValueError(
-        f"The fit of {model!r} did not converge. It was still moving at {where(model, theta)}. Set "
-        "bounds, or use fewer parameters. If an x lies far from zero, as years do, subtract its "
-        "first value."
+        f"The fit of {model!r} did not converge. It was still moving at {spelled(model.values(theta))}. Set "
+        "bounds, fix a SciPy family's loc= or scale=, or use fewer parameters. If an x lies far "
+        "from zero, as years do, subtract its first value."
     )
 
 
@@ -102,7 +102,7 @@ def check_sound(model: Model, theta: Array, rows: Rows) -> None:
         tails = np.append(tails, recording.log_seen(model, theta, rows)[rows.censored != 0])
     if np.any((tails > -746) & (tails < (-700 if model.trusted else -50))):
         raise ValueError(
-            f"At {where(model, theta)}, a limit of censoring or truncation lies so far out in a "
+            f"At {spelled(model.values(theta))}, a limit of censoring or truncation lies so far out in a "
             "tail that its probability cannot be computed. Check its units, or use a family with "
             "a longer tail."
         )
@@ -112,7 +112,7 @@ def totals(family: Model, theta: Array, rows: Rows) -> tuple[Rows, Array]:
     """A few rows that cover the range of y and of each predictor, and the total on each."""
     ranks = np.linspace(0, rows.points - 1, 1 if rows.alike else 5).astype(int)
     points = np.unique(np.argsort([rows.y[0], *rows.predictors[:5]])[:, ranks])
-    found = [family.table(theta, rows.at([i]), np.zeros(0))[1].sum() for i in points]
+    found = [family.table(theta, rows.at([i]))[1].sum() for i in points]
     return rows.at(points), np.array(found)
 
 
@@ -128,7 +128,7 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
         total = np.median(found[~right])  # a vast one is only a lower limit
         raise ValueError(
             f"The probabilities of {family!r} total {total:.4g} at "
-            f"{where(family, theta)}, which is {'less' if total < 1 else 'more'} than one, so its "
+            f"{spelled(family.values(theta))}, which is {'less' if total < 1 else 'more'} than one, so its "
             "AIC would mean nothing. Look for a dropped constant such as -log(y!) or -½ log 2π, a "
             "missing 1/y, a missing log, a reversed sign, or a parameter that needs bounds. Work "
             "in logs, with gammaln, lest a term overflow. Outside the range that y can take, "
@@ -155,18 +155,15 @@ def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
     """Raise a ValueError if a sampler that a user wrote disagrees with its `log_prob`."""
     for leaf, at, some in leaves(model, theta, rows):
         for point in [] if leaf.trusted else {0, some.points - 1}:
-            y = leaf.draw(at, some.at([point] * 20), 1000, np.random.default_rng(0))
-            marks = np.quantile(y, np.linspace(0.02, 0.98, 15), method="lower")
-            cdf = Family.log_tail(leaf, at, some.at([point] * 15).with_y(marks[None]), upper=False)
-            if np.any(
-                abs(np.exp(cdf) - np.mean(y[..., None] <= marks, axis=(0, 1))) > 0.021
-            ):  # 6 errors or more
+            same = some.at([point] * 20)
+            y = leaf.draw(at, same, 1000, np.random.default_rng(0))
+            marks = np.quantile(y, np.linspace(0.02, 0.98, 20), method="lower")
+            cdf = np.exp(Family.log_tail(leaf, at, same.with_y(marks[None]), upper=False))
+            seen = np.mean(y.reshape(-1, 1) <= marks, axis=0)
+            is_near = abs(cdf - seen).max() < 0.021  # six standard errors
+            if not is_near or y.size != 20_000 or (leaf.discrete and np.any(y % 1)):
                 raise ValueError(
                     f"The sampler of {leaf!r} disagrees with its log_prob: their CDFs differ. "
-                    "Look for a rate in place of a scale, or leave the sampler out."
+                    "It must return `size` finite numbers, and whole ones for counts. Look for a "
+                    "rate in place of a scale, or leave the sampler out."
                 )
-
-
-def where(model: Model, theta: Array) -> str:
-    values = model.values(theta)
-    return ", ".join(f"{name} = {values[name][0]:.4g}" for name in model.names)

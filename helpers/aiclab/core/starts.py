@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..numerics import Array, take
-from ..numerics.climb import Surface
+from ..numerics import Array
+from ..numerics.climb import Surface, heights
 from .model import Model
 from .rows import Rows
 
@@ -37,41 +37,35 @@ def trials(model: Model, rows: Rows, count: int) -> Array:
     return found
 
 
-def heights(surface: Surface, tries: Array) -> Array:
-    """The height of each of a set's tries, (sets, tries, parameters), or -inf if it has none."""
-    sets, count, p = tries.shape
-    found = surface.height(tries.reshape(-1, p), np.arange(sets).repeat(count))
-    return np.where(np.isfinite(found), found, -np.inf).reshape(sets, count)
-
-
 def distinct(height: Array, count: int) -> Array:
-    """Which of each set's heights are the `count` greatest. Those that are level count as one."""
+    """Which heights are the `count` greatest. Of those that are level, all but one go last."""
     order = np.argsort(-height, kind="stable")
-    is_new = np.diff(take(height, order), prepend=np.inf) < -1e-3
-    return take(order, np.argsort(~is_new, kind="stable")[:, :count])
+    is_new = np.diff(height[order], prepend=np.inf) < -1e-3
+    return np.append(order[is_new], order[~is_new])[:count]
 
 
 def explore(surface: Surface, pool: Array, keep: int) -> Array:
-    """Of each set's trials: the first, and the best ones, improved one parameter at a time."""
-    sets, count, p = pool.shape
-    best = take(pool, distinct(heights(surface, pool), keep))
-    rng, options = np.random.default_rng(0), 16
-    for j in 2 * list(range(p)):
-        tries = best[:, :, None].repeat(options, axis=2)
-        tries[:, :, 1:, j] = pool[:, rng.integers(count, size=(keep, options - 1)), j]
-        tries = tries.reshape(sets, -1, p)
-        chosen = heights(surface, tries).reshape(sets, keep, options).argmax(axis=2)
-        best = take(tries, chosen + options * np.arange(keep))
-    return np.hstack([pool[:, :1], best])
+    """Of one set's trials: the first, and the best ones, improved one parameter at a time."""
+    best = pool[distinct(heights(surface, pool), keep)]
+    rng = np.random.default_rng(0)
+    for j in 2 * list(range(pool.shape[1])):
+        tries = np.array([best] * 16)  # each as it is, and with 15 other values of parameter j
+        tries[1:, :, j] = rng.choice(pool[:, j], (15, keep))
+        best = tries[heights(surface, tries).argmax(axis=0), range(keep)]
+    return np.vstack([pool[0], best])
 
 
 def by_trial(model: Model, rows: Rows) -> Array:
-    """Starts for a model that offers none."""
+    """One set's starts, for a model that offers none."""
     p = len(model.names)
-    pool = np.array([trials(model, rows.select([i]), 100 * min(p, 6)) for i in range(len(rows))])
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()
-    return explore(model.surface(rows), pool, min(2 * p + 2, 12))
+    return explore(model.surface(rows), trials(model, rows, 100 * min(p, 6)), min(2 * p + 2, 12))
+
+
+def tail_heavy(count: int) -> Array:
+    """Fractions from 0 to 1, which lie closer together toward both ends."""
+    return np.sin(np.linspace(0, np.pi / 2, count)) ** 2
 
 
 def thinned(rows: Rows, size: int) -> Rows:
@@ -82,6 +76,6 @@ def thinned(rows: Rows, size: int) -> Rows:
     """
     level = rows.y.reshape(-1, rows.points).sum(axis=0) + 1e-9 * (rows.exposure is not None)
     order = np.argsort(level / rows.scale, axis=None)  # zeros rank by their exposure
-    edges = np.unique(np.int64(rows.points * np.sin(np.linspace(0, np.pi / 2, size)) ** 2))
+    edges = np.unique(np.int64(rows.points * tail_heavy(size)))
     weights = np.add.reduceat(rows.weights[:, order], edges[:-1], axis=1)
     return replace(rows.at(order[(edges[:-1] + edges[1:]) // 2]), weights=weights)

@@ -10,9 +10,9 @@ from ..core.model import Model
 from ..core.parameters import Parameter, unpack
 from ..core.rows import Rows
 from ..numerics import Array, nbinom
-from ..numerics.condense import condense
 from ..numerics.differences import Derivatives
-from .dispersion import one_dispersion
+from .condense import condense
+from .dispersion import excess_spread, one_dispersion
 
 FEW = 100  # with fewer cells than this, the likelihood may well have two peaks
 _LIMIT = "the Poisson limit: no spread beyond counting noise"
@@ -36,10 +36,6 @@ class _Bursts(Model):
     def _mu_and_b(self, *theta: Array) -> Any:
         return theta
 
-    def _jacobian(self, theta: Array) -> Array:
-        """The derivatives of mu and b by each parameter."""
-        return np.eye(theta.shape[1], 2)
-
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         return nbinom.log_pmf(rows.y, *self._mu_and_b(*unpack(theta)), rows.scale)
 
@@ -56,33 +52,11 @@ class _Bursts(Model):
         b = np.maximum(b, 1e-100)
         return rng.poisson(rng.gamma(mu / b, b * rows.scale, (sets, rows.points)))
 
-    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        theta = theta.copy()
-        theta[:, 0] = theta[:, 0].clip(1e-12 / np.max(rows.scale))  # at mu = 0 they are limits
-        if not nbinom.is_short(rows.y):
-            return super().derivatives(theta, rows)
-        value, scores, hessian = nbinom.derivatives(
-            rows.y, *self._mu_and_b(*unpack(theta)), rows.scale
-        )
-        chain = self._jacobian(theta)
-        return Derivatives(value, chain @ scores, lambda cells: chain @ hessian(cells) @ chain.mT)
-
     def condensed(self, rows: Rows) -> Rows:
-        if rows.exposure is None or not rows.complete:
+        if rows.exposure is None or not rows.complete or rows.y.size < 20_000:
             return rows
-        members = rows.members()
-        if rows.points < len(members) * (100 + 2 * rows.y.max()) or rows.y.size < 20_000:
-            return rows
-        each = [
-            condense(rows.y[:, at], rows.weights[:, at], rows.exposure[0, at]) for at in members
-        ]
-        y, exposure, weights = map(np.hstack, zip(*each, strict=True))
-        group = (
-            None
-            if rows.group is None
-            else np.repeat(range(len(each)), [len(one[0]) for one in each])
-        )
-        return Rows(y[None], weights[:1], exposure=exposure[None], group=group).reweighted(weights)
+        pays = rows.points > len(rows.members()) * (100 + 2 * rows.y.max())
+        return rows.shrunk(condense) if pays else rows
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         return theta * (theta[:, :1] != 0)  # with a mean of zero, b means nothing
@@ -122,12 +96,17 @@ class NegativeBinomial(_Bursts):
         """From the mean and phi = 1/alpha."""
         return np.hstack([mu, mu * phi])
 
+    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
+        if not nbinom.is_short(rows.y):
+            return super().derivatives(theta, rows)
+        mu, b = unpack(theta)
+        mu = mu.clip(1e-12 / np.max(rows.scale))  # at mu = 0 they are limits
+        return nbinom.derivatives(rows.y, mu, b, rows.scale)
+
     def guess(self, rows: Rows) -> Array:
         """From the mean and the variance."""
         mu = mean_rate(rows)
-        m = mu * rows.scale + 0 * rows.y
-        phi = rows.total((rows.y - m) ** 2 - rows.y) / rows.total(m * m)
-        return self._theta(mu, np.fmax(phi, 0)[:, None])
+        return self._theta(mu, excess_spread(rows, mu * rows.scale + 0 * rows.y))
 
     def starts(self, rows: Rows) -> Array:
         """With exposures, a small sample can have two peaks: one at b = 0, and one at a large b."""
@@ -159,5 +138,4 @@ class _ByFrequency(NegativeBinomial):
     def _theta(self, mu: Array, phi: Array) -> Array:
         return np.hstack([mu, phi])
 
-    def _jacobian(self, theta: Array) -> Array:
-        return theta[:, ::-1, None] * [0, 1] + [[1, 0], [0, 0]]
+    derivatives = Model.derivatives

@@ -1,6 +1,5 @@
 """Where to start the search for a curve: at its best fits by weighted least squares."""
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,38 +7,47 @@ import numpy as np
 
 from ..core.rows import Rows
 from ..core.search import distance
-from ..core.starts import distinct, explore, trials
-from ..numerics import Array, take
+from ..core.starts import distinct, explore, tail_heavy, trials
+from ..numerics import Array
 from ..numerics.climb import Surface, climb, in_pieces
 from ..numerics.projection import Projection, linear_parameters
 
 if TYPE_CHECKING:
     from .regression import Regression
 
+ALIAS = 1.5  # a wave on evenly spaced x has aliases, which fit just as well but wiggle more
+
 
 def curve_starts(model: "Regression", rows: Rows) -> Array:
-    """Values of the curve's own parameters, (sets, starts, parameters), with the preferred first."""
+    """For one set, rows of values of the curve's own parameters, with the preferred first."""
     pool, curves = _pool(model, rows), partial(model.curves, rows=rows)
     y = rows.y / rows.scale
     variance = model.scatter.variance(abs(y) + model.discrete / 2 / rows.scale, 1, rows)
+    root_weights = np.sqrt(rows.weights / abs(variance))
     linear = linear_parameters(curves, pool)
-    bounds = model.ranges[:, : len(linear)]
-    projection = Projection(curves, y, np.sqrt(rows.weights / abs(variance)), linear, bounds)
+    projection = Projection(curves, y, root_weights, linear, model.ranges[:, : len(linear)])
 
-    theta, height = _peaks(projection, pool[:, ~linear], race=not model.has_start)
-    top = height.max(axis=1, keepdims=True)
-    rounding = np.minimum(
-        1e-13 * np.exp(top / rows.points) * abs(y * projection.root_weights).max(), 2
-    )
-    is_tied = height > top - 1e-4 - rounding
-    cost = distance(theta, pool[0]) if model.has_start else _awkwardness(model, theta, rows)
-    preferred = take(theta, np.where(is_tied, cost, np.inf).argmin(axis=1)[:, None])
-    theta[is_tied] = np.nan
-    found = [preferred, take(theta, distinct(height, 6)), pool[:1] + 0 * preferred]
+    theta = _best_fits(projection, pool, race=not model.has_start)
+    if _wiggle(model, theta[:1], rows) > ALIAS:  # then look again, among smooth curves alone
+        smooth = pool[_wiggle(model, pool, rows) < ALIAS]
+        theta = np.vstack([theta, _best_fits(projection, np.vstack([pool[0], smooth]), race=False)])
+
+    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, or else
+    # the smoothest, with the fewest minus signs. A start of NaN is skipped.
+    height = np.fmax(projection.height(theta[:, ~linear]), -np.inf)
+    rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
+    is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
+    tied, theta[is_tied] = theta[is_tied], np.nan
+    if model.has_start:
+        cost = distance(tied, pool[0])
+    else:
+        cost = 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
+    preferred = tied[[cost.argmin()]]
+    found = [preferred, np.resize(theta[distinct(height, 6)], (6, len(linear))), pool[0]]
     if model.scatter.limits[0] == 0:  # least squares may stray below zero, so try a flatter fit too
-        flatter = replace(projection, y=y / 2 + rows.average(y)[:, None] / 2)
-        found.append(flatter.solve(preferred[:, 0, ~linear], np.arange(len(y)))[0][:, None])
-    return np.hstack(found)
+        flatter = projection._replace(y=(y + rows.average(y)) / 2)
+        found.append(flatter.solve(preferred[:, ~linear])[0])
+    return np.vstack(found)
 
 
 def _pool(model: "Regression", rows: Rows) -> Array:
@@ -48,7 +56,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     It gets them round its start, if it has one, as far-flung ones can be very slow to solve.
     """
     pool = trials(model, rows, 2400)[:, : len(model.curve.names)]
-    if model.curve.at_once(pool[[0, 0]], rows.points, None, rows.x) is not None:
+    if model.curve.at_once(np.zeros((9, rows.points)), pool[:9], rows.x):
         return pool
     if model.has_start:
         nearby = pool[0] * np.random.default_rng(0).lognormal(0, 1.2, pool.shape)
@@ -56,31 +64,26 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     return pool[:200]
 
 
-def _peaks(projection: Projection, pool: Array, race: bool) -> tuple[Array, Array]:
-    """Explore, and climb from the best trials: (sets, ends, parameters), and their heights."""
-    (sets, n), p = projection.y.shape, pool.shape[1]
-    bounds = projection.bounds[:, None, ~projection.linear].repeat(sets, axis=1)
-    surface = Surface(
-        in_pieces(projection.height, 2 * n), in_pieces(projection.slopes, 5 * n), *bounds
-    )
-    starts = pool[None, : 400 * p or 1].repeat(sets, axis=0)
-    if p:
-        starts = explore(surface, starts, min(4 * p, 16, len(pool) // 60))
-    others, each = np.vstack(starts), np.arange(sets).repeat(starts.shape[1])
-    if p:
-        others = climb(surface, others, each, 1e-5, steps=80, race=race).theta
-    theta, _ = projection.solve(others, each)
-    height = np.fmax(surface.height(others, each), -np.inf)
-    return theta.reshape(sets, -1, theta.shape[1]), height.reshape(sets, -1)
+def _best_fits(projection: Projection, pool: Array, race: bool) -> Array:
+    """Explore the parameters that are not linear, and climb from the best trials. The best is first."""
+    others, n = pool[:1, ~projection.linear], projection.y.size
+    bounds = projection.bounds[:, None, ~projection.linear]
+    if p := others.size:
+        slopes = in_pieces(projection.slopes, 5 * n)
+        surface = Surface(in_pieces(projection.height, 2 * n), slopes, bounds)
+        keep = min(4 * p, 16, len(pool) // 60 + 1)
+        starts = explore(surface, pool[: 400 * p, ~projection.linear], keep)
+        ends = climb(surface, starts[None], 1e-5, steps=80, race=race)[0]
+        others = ends.theta[np.argsort(-ends.height)]
+        others = np.vstack([others, abs(others[0]).clip(*bounds)])  # as a sign may not matter
+    return projection.solve(others)[0]
 
 
-def _awkwardness(model: "Regression", theta: Array, rows: Rows) -> Array:
-    """Of equally good fits, prefer one that wiggles least between the rows, as a wave's aliases
-    do not; and after that, one with the fewest minus signs."""
-    cost = np.sum(theta < 0, axis=2)
+def _wiggle(model: "Regression", theta: Array, rows: Rows) -> Array:
+    """How much further each curve goes up and down between the rows than it does at them."""
     if rows.x.ndim > 1:
-        return cost
-    x = np.linspace(rows.x.min(), rows.x.max(), 211)
-    between = model.curve.many(np.vstack(theta), len(x), None, x)
-    travel = abs(np.diff(between)).sum(axis=1).reshape(cost.shape)
-    return cost + 100 * np.fmin(np.log(travel + 1e-300), 1000)
+        return np.ones(len(theta))
+    x = np.unique(rows.x)
+    between = x[0] + np.ptp(x) * tail_heavy(211)  # uneven, so that it has no aliases itself
+    far, near = (abs(np.diff(model.curve.many(theta, at))).sum(axis=1) for at in (between, x))
+    return np.fmin(far / near, 1e9)

@@ -53,7 +53,7 @@ class Distribution(Model):
         free = [self._with_width(one) for one in every.values() if one.name not in self._fixed]
         if not free:
             raise ValueError(f"Every parameter of {family.name} is fixed. Leave one to be fitted.")
-        self._parameters = tuple(free)
+        self.parameters = tuple(free)
         # SciPy's own formulas serve for tails, means and draws, except on a circle.
         self._is_scipys = type(family).__module__.startswith("scipy.") and family.name != "vonmises"
         self.trusted = self._is_scipys and not self.discrete
@@ -72,12 +72,8 @@ class Distribution(Model):
         fixed = "".join(f", {name}={value:g}" for name, value in self._fixed.items())
         return f"Distribution({self._family.name}{fixed})"
 
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self._parameters
-
     def _named(self, theta: Array) -> dict[str, Any]:
-        return self._fixed | dict(zip(self.names, unpack(theta), strict=True))
+        return self._fixed | dict(zip(self.names, unpack(theta)))
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         if not self._formulas:

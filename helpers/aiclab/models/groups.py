@@ -42,15 +42,14 @@ class ByGroup(Wrapper):
                 "ByGroup cannot hold another. For two factors, give each combination a label."
             )
         shared = (self.shared,) if isinstance(self.shared, str) else tuple(self.shared)
-        object.__setattr__(self, "shared", shared)
-        object.__setattr__(self, "uses", (*self.uses, "group"))
-        if unknown := [name for name in shared if name not in self.model.quantities]:
+        vars(self).update(shared=shared, uses=(*self.uses, "group"))  # as it is frozen
+        for name in {*shared} - {*self.model.quantities}:
             raise ValueError(
-                f"Cannot share {unknown}: {self.model!r} has {', '.join(self.model.quantities)}."
+                f"Cannot share {name!r}: {self.model!r} has {', '.join(self.model.quantities)}."
             )
-        if bound := [name for name in shared if name not in self.inner.names]:
+        for name in {*shared} - {*self.inner.names}:
             raise ValueError(
-                f"Cannot share {bound}, which would follow from {', '.join(self.inner.names)}. "
+                f"Cannot share {name!r}, which would follow from {', '.join(self.inner.names)}. "
                 "Share some of those. Of a Negative Binomial's mu, b and alpha, share at most one."
             )
         if self.is_shared.all():
@@ -66,11 +65,11 @@ class ByGroup(Wrapper):
     @cached_property
     def inner(self) -> Model:
         """The model, in a form that has the shared parameters among its free ones."""
-        return self.model.freeing(tuple(self.shared))
+        return self.model.freeing(self.shared)
 
     @cached_property
     def is_shared(self) -> Array:
-        return np.array([name in self.shared for name in self.inner.names])
+        return np.isin(self.inner.names, self.shared)
 
     @cached_property
     def places(self) -> Array:
@@ -82,9 +81,7 @@ class ByGroup(Wrapper):
         found = []
         for one in quantities:
             wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(self.groups)
-            found += [
-                one.copy(at, where=where) for at, where in zip(self.places, wheres, strict=False)
-            ]
+            found += [one.copy(at, where=where) for at, where in zip(self.places, wheres)]
         return tuple(found)
 
     @cached_property
@@ -105,10 +102,9 @@ class ByGroup(Wrapper):
 
     def _gathered(self, method: str, theta: Array, rows: Rows, *more: Any) -> Array:
         """What a method gives for each group's points, put back in the order of the rows."""
-        members = list(filter(len, rows.members()))
         each = self.each(method, theta, rows, *more)
         found = np.empty((len(each[0]), rows.points))
-        for points, own in zip(members, each, strict=True):
+        for points, own in zip(filter(len, rows.members()), each):
             found[:, points] = own
         return found
 
@@ -123,7 +119,6 @@ class ByGroup(Wrapper):
                 f"These groups need {len(self.names):,} parameters, and the limit is "
                 f"{MAX_PARAMETERS:,}."
             )
-        assert rows.group is not None
         sizes = np.bincount(rows.group, rows.weights.min(axis=0), len(self.groups))
         own = np.sum(~self.is_shared)
         if sizes.min() < own:
@@ -144,18 +139,15 @@ class ByGroup(Wrapper):
         return self.inner.condensed(rows)
 
     def bounds(self, rows: Rows) -> Array:
-        low, high = bounds = super().bounds(rows)
+        bounds = super().bounds(rows)
         for part in self.parts(rows):
-            own = self.inner.bounds(part.rows)
-            low[:, part.places] = np.maximum(low[:, part.places], own[0])
-            high[:, part.places] = np.minimum(high[:, part.places], own[1])
+            at = ..., part.places
+            bounds[at] = bounds[at].clip(*self.inner.bounds(part.rows))
         return bounds
 
     def surface(self, rows: Rows) -> Surface:
         """The sum of the groups' own. States keep their order, lest one be shared with another."""
-        parts = self.parts(rows)
-        surfaces = [in_order(self.inner, part.rows) for part in parts]
-        pairs = [(surface, part.places) for surface, part in zip(surfaces, parts, strict=True)]
+        pairs = [(in_order(self.inner, part.rows), part.places) for part in self.parts(rows)]
 
         def height(theta: Array, sets: Array) -> Any:
             return sum(surface.height(theta[:, places], sets) for surface, places in pairs)
@@ -170,29 +162,29 @@ class ByGroup(Wrapper):
                 hessian[:, places[:, None], places] += own[2]
             return height, gradient, hessian
 
-        return Surface(height, slopes, *self.bounds(rows))
+        return Surface(height, slopes, self.bounds(rows))
 
     def starts(self, rows: Rows) -> Array:
-        """The groups' own guesses or fits, with what they share at its average or at an extreme.
+        """The groups' own guesses or fits, with what they share at its average, or spread over its range.
 
         If there are no guesses, the fit that pools all groups is a start too.
         """
-        parts = self.parts(rows)
-        own: Any = [self.inner.guess(part.rows) for part in parts]
+        parts = [part.rows for part in self.parts(rows)]
+        own: Any = list(map(self.inner.guess, parts))
         found = []
         if own[0] is None:
-            pooled = search(self.inner, replace(rows, group=None)).theta[:, 0]
-            own = [search(self.inner, part.rows).theta[:, 0] for part in parts]
-            found.append(self._joined([pooled] * len(parts), pooled))
-        own = np.array(own)
-        sizes = np.array([part.rows.n for part in parts])[..., None]
-        found.append(self._joined(own, np.nansum(own * sizes, axis=0) / sizes.sum(axis=0)))
+            pooled, *own = (
+                search(self.inner, some).theta[:, 0] for some in [replace(rows, group=None), *parts]
+            )
+            found.append(self._joined([pooled], pooled))
+        found.append(self._joined(own, np.nanmean(own, axis=0)))
         if rows.n.min() < FEW or has_states(self):  # then there may well be several peaks
-            found += [self._joined(own, pick(own, axis=0)) for pick in (np.nanmin, np.nanmax)]
+            low, high = np.nanmin(own, axis=0), np.nanmax(own, axis=0)
+            found += [self._joined(own, low + share * (high - low)) for share in (0, 0.1, 1)]
         return np.stack(found, axis=1)
 
     def _joined(self, own: Any, shared: Array) -> Array:
-        """Theta, from each group's values (groups, sets, inner) and the shared ones' (sets, inner)."""
+        """Theta, from each group's values, (groups, sets, inner), and the shared, (sets, inner)."""
         theta = np.empty((len(shared), len(self.names)))
         theta[:, self.places] = np.where(self.is_shared, shared, own).swapaxes(0, 1)
         return theta

@@ -1,7 +1,7 @@
 """A count model on a table: every column has parameters of its own."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partialmethod
 from typing import Any
 
 import numpy as np
@@ -24,13 +24,13 @@ class Independent(Wrapper):
         return repr(self.model)
 
     @cached_property
-    def _places(self) -> dict[Any, Array]:
-        p = len(self.model.names)
-        return {name: np.arange(p) + i * p for i, name in enumerate(self.columns)}
+    def places(self) -> Array:
+        """(columns, the model's parameters): where each lies in theta."""
+        return np.arange(len(self.columns) * len(self.model.names)).reshape(len(self.columns), -1)
 
     def _copies(self, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
-        places = self._places.items()
-        return tuple(one.copy(at, where=(name,)) for name, at in places for one in parameters)
+        columns = zip(self.places, self.columns)
+        return tuple(one.copy(at, where=(name,)) for at, name in columns for one in parameters)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -42,29 +42,27 @@ class Independent(Wrapper):
 
     def parts(self, rows: Rows) -> list[Part]:
         return [
-            Part(self.model, places, replace(rows, y=rows.y[:, i], observed=None), (name,))
-            for i, (name, places) in enumerate(self._places.items())
+            Part(self.model, places, replace(rows, y=y, observed=None), (name,))
+            for places, y, name in zip(self.places, rows.y.swapaxes(0, 1), self.columns)
         ]
 
     def log_prob(self, theta: Array, rows: Rows) -> Any:
         return sum(self.each("log_prob", theta, rows))
 
-    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        """For each column."""
-        return np.stack(self.each("log_tail", theta, rows, upper), axis=1)
+    def _stacked(self, method: str, *arguments: Any) -> Array:
+        """What a method gives for each column, laid out as y is."""
+        return np.stack(self.each(method, *arguments), axis=1)
 
-    def expected(self, theta: Array, rows: Rows) -> Array:
-        return np.stack(self.each("expected", theta, rows), axis=1)
-
-    def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return np.stack(self.each("draw", theta, rows, sets, rng), axis=1)
+    log_tail = partialmethod(_stacked, "log_tail")
+    expected = partialmethod(_stacked, "expected")
+    draw = partialmethod(_stacked, "draw")
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        values, scores, hessians = zip(*self.each("derivatives", theta, rows), strict=True)
+        values, scores, hessians = zip(*self.each("derivatives", theta, rows))
 
         def hessian(weights: Array) -> Array:
             found = np.zeros((*theta.shape, len(self.names)))
-            for places, own in zip(self._places.values(), hessians, strict=True):
+            for places, own in zip(self.places, hessians):
                 found[:, places[:, None], places] = own(weights)
             return found
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..core.model import Model
-from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.soundness import is_pointwise
 from ..core.starts import trials
@@ -50,7 +49,7 @@ class Likelihood(Model):
         names = arguments(log_prob, start)
         self.uses = ("x",) if names[:1] == ["x"] and "x" not in dict(start or {}) else ()
         self.discrete = bool(discrete)
-        self._parameters = read_parameters(names[len(self.uses) :], start, bounds)
+        self.parameters = read_parameters(names[len(self.uses) :], start, bounds)
         self._log_prob = Written(log_prob, "log_prob", ("y", *self.uses), self.names)
         self._sampler = sample and Written(
             sample, "sample", ("rng", "size", *self.uses), self.names
@@ -59,23 +58,14 @@ class Likelihood(Model):
     def __repr__(self) -> str:
         return f"Likelihood({self._log_prob!r})"
 
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self._parameters
-
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return self._log_prob.many(theta, rows.points, rows.y, rows.x)
+        return self._log_prob.many(theta, rows.x, rows.y)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         if not self._sampler:
             return super().draw(theta, rows, sets, rng)
-        size = rows.points
-        y = np.array([self._sampler.once(theta[0], size, rng, size, rows.x) for _ in range(sets)])
-        if not np.isfinite(y).all() or (self.discrete and (y % 1).any()):
-            raise ValueError(
-                f"sample must return {'counts' if self.discrete else 'finite numbers'}, but did not."
-            )
-        return y
+        data = rng, rows.points, *[rows.x] * len(self.uses)
+        return np.array([self._sampler.once(theta[0], *data) for _ in range(sets)])
 
     def check(self, rows: Rows) -> None:
         """Rows are sorted, merged and resampled, so the function must not care which it is given."""
@@ -88,4 +78,4 @@ class Likelihood(Model):
                 "log_prob(y, x, ...), and fit(model, y, x=depth). Work out anything like x.mean() "
                 "beforehand."
             )
-        self._log_prob.check(theta, rows.points, rows.y, rows.x)
+        self._log_prob.check(theta, rows.x, rows.y)

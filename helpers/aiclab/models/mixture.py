@@ -122,7 +122,7 @@ class Mixture(States):
 
     def bounds(self, rows: Rows) -> Array:
         bounds = super().bounds(rows)
-        for one, places in zip(self.model.parameters, self.places.T, strict=True):
+        for one, places in zip(self.model.parameters, self.places.T):
             if one.width and self.k > 1:
                 bounds[0].T[places] = list(map(least_width, one.width(rows.y), rows.weights))
         return bounds

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.rows import Rows
-from ..core.starts import heights
+from ..core.starts import tail_heavy
 from ..numerics import Array, take
-from ..numerics.climb import climb
+from ..numerics.climb import climb, heights
 
 if TYPE_CHECKING:
     from .mixture import Mixture
@@ -41,20 +41,17 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
         shared = np.stack([*(own[:, None] + 0 * moved for own in cells), moved], axis=2)
         shared[:, :, state] -= moved
         near = states[:, None, [*range(smaller.k), state]]
-        tries = _fitted(mixture, shared, near, rows, surface.low)
+        tries = _fitted(mixture, shared, near, rows, surface.bounds[0])
         found.append(take(tries, _local_bests(heights(surface, tries))[:, :keep]))
     return np.hstack(found)
 
 
 def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     """(sets, runs, points): the share of each point in each run. Centres are closer in the tails."""
-    order, cells = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
-    top = take(take(cells, order).cumsum(axis=1), np.argsort(order)) / cells.sum(
-        axis=1, keepdims=True
-    )
-    bottom = top - cells / cells.sum(axis=1, keepdims=True)  # a point spans these ranks
-    centres = np.sin(np.linspace(0, np.pi / 2, count))[:, None] ** 2
-    is_in = (top[:, None] + 1e-9 > centres - reach) & (bottom[:, None] - 1e-9 < centres + reach)
+    order, span = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
+    span /= span.sum(axis=1, keepdims=True)
+    rank = take(take(span, order).cumsum(axis=1), np.argsort(order)) - span / 2
+    is_in = abs(rank[:, None] - tail_heavy(count)[:, None]) < span[:, None] / 2 + reach + 1e-9
     return np.where(is_in, 0.9, 1e-6)  # each state keeps a trace of every point
 
 
@@ -67,10 +64,8 @@ def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Arr
     some = rows.reweighted(shared.reshape(-1, points))
     states = mixture.model.guess(some)
     if states is None:
-        near = near.repeat(ways, axis=1).reshape(len(some), -1)
-        states = climb(
-            mixture.model.surface(some), near, np.arange(len(some)), 0.01, steps=8
-        ).theta
+        near = near.repeat(ways, axis=1).reshape(len(some), 1, -1)
+        states = climb(mixture.model.surface(some), near, 0.01, steps=8).theta
     weights = (some.n / rows.n.repeat(ways * k)).reshape(-1, k)
     # The heaviest state goes last, as its weight takes up the slack.
     theta = mixture.join(states.reshape(sets * ways, k, -1), weights, weights)

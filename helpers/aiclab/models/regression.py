@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..core.model import Model
-from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.starts import trials
 from ..numerics import Array, take
@@ -63,7 +62,7 @@ class Regression(Model):
         self._family = self.scatter.family()
         self.discrete = self._family.discrete
         self.uses = ("x", "error") if noise == "known" else ("x", *self._family.uses)
-        self._parameters = (*own, *self.scatter.parameters)
+        self.parameters = (*own, *self.scatter.parameters)
         if len(set(self.names)) < len(self.names):
             raise ValueError(
                 f"{self.names[-1]} names the size of the noise, which is fitted for you. "
@@ -79,13 +78,9 @@ class Regression(Model):
     def noise(self) -> str | Model:
         return self._noise
 
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self._parameters
-
     def curves(self, theta: Array, rows: Rows) -> Array:
         """The curve for each row of theta, before any exposure."""
-        return self.curve.many(theta, rows.points, None, rows.x)
+        return self.curve.many(theta, rows.x)
 
     def expected(self, theta: Array, rows: Rows) -> Array:
         return self.curves(theta, rows) * rows.scale
@@ -145,8 +140,7 @@ class Regression(Model):
         return np.resize(height, len(theta)), gradient, -hessian
 
     def starts(self, rows: Rows) -> Array:
-        each = curve_starts(self, rows).swapaxes(0, 1)
-        return np.stack([self.with_noise(theta, rows) for theta in each], axis=1)
+        return np.array([self.with_noise(curve_starts(self, one), one) for one in rows])
 
     def with_noise(self, theta: Array, rows: Rows) -> Array:
         """Values of the curve's parameters, followed by a size of noise that suits them, if any."""
@@ -174,7 +168,7 @@ class Regression(Model):
                 "Use another noise."
             )
         if not self.built_in:
-            self.curve.check(trials(self, rows, 1), rows.points, None, rows.x)
+            self.curve.check(trials(self, rows, 1), rows.x)
 
     def check_at(self, theta: Array, rows: Rows) -> None:
         """A curve can fit noise by a pole between two rows. One that the start has too is meant."""
@@ -194,7 +188,7 @@ class Regression(Model):
         left, right = x, np.append(x[1:], x[-1])
         for _ in range(8):
             grid = np.linspace(left, right, 33, axis=1)
-            size = abs(self.curve.many(theta, grid.size, None, grid.ravel())).reshape(grid.shape)
+            size = abs(self.curve.many(theta, grid.ravel())).reshape(grid.shape)
             beside = np.nan_to_num(size).argmax(axis=1, keepdims=True) + [-1, 1]
             left, right = take(grid, beside.clip(0, 32)).T
         usual = abs(np.append(self.curves(theta, rows), rows.y / rows.scale)).max()

@@ -1,5 +1,6 @@
 """Hidden states: each row comes from one of several models, and which one is not recorded."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -40,16 +41,14 @@ class States(Wrapper):
 
     def _log_terms(self, theta: Array, log_f: list[Array]) -> Array:
         """log(w f), as (states, sets, ...)."""
-        pairs = zip(np.log(self.weights(theta)), log_f, strict=True)
-        return np.array(np.broadcast_arrays(*((log_w + own.T).T for log_w, own in pairs)))
+        return (np.log(self.weights(theta)).T + np.array(np.broadcast_arrays(*log_f)).T).T
 
-    def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return np.logaddexp.reduce(self._log_terms(theta, self.each("log_prob", theta, rows)))
+    def _mixed(self, method: str, theta: Array, *more: Any) -> Array:
+        """log Σ w f, where a method gives each state's log f."""
+        return np.logaddexp.reduce(self._log_terms(theta, self.each(method, theta, *more)))
 
-    def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        return np.logaddexp.reduce(
-            self._log_terms(theta, self.each("log_tail", theta, rows, upper))
-        )
+    log_prob = partialmethod(_mixed, "log_prob")
+    log_tail = partialmethod(_mixed, "log_tail")
 
     def shares(self, theta: Array, rows: Rows) -> Array:
         """The probability that each point is in each state: (states, sets, points)."""
@@ -57,7 +56,7 @@ class States(Wrapper):
         return softmax(self._log_terms(theta, log_f), axis=0)
 
     def expected(self, theta: Array, rows: Rows) -> Any:
-        pairs = zip(self.weights(theta), self.each("expected", theta, rows), strict=True)
+        pairs = zip(self.weights(theta), self.each("expected", theta, rows))
         return sum((weight * mean.T).T for weight, mean in pairs)
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
@@ -71,24 +70,19 @@ class States(Wrapper):
         With g and H the derivatives of a state's log f, its block of P″/P is (w f/P)(H + g g′). The
         blocks between a state and the weights total zero at a peak, and are left out.
         """
-        states = self.each("derivatives", theta, rows)
+        log_f, gs, hs = zip(*self.each("derivatives", theta, rows))
         weights = self.weights(theta)[..., None]
-        log_f = np.array([state.value for state in states])
         log_p = np.logaddexp.reduce(log_f + np.log(weights))
         f_over_p = np.exp(np.minimum(log_f - log_p, 100))
         shares = weights * f_over_p
-        by_states = [
-            state.scores * share[:, None] for state, share in zip(states, shares, strict=True)
-        ]
+        by_states = [g * share[:, None] for g, share in zip(gs, shares)]
         by_weights = f_over_p[:-1] - f_over_p[-1]  # the last weight is what the others leave
         scores = np.hstack([*by_states, by_weights.swapaxes(0, 1)])
 
         def hessian(cells: Array) -> Array:
             found = (scores * -cells[:, None]) @ scores.mT
-            for part, (_, g, own), held in zip(
-                self.parts(rows), states, shares * cells, strict=True
-            ):
-                found[:, part.places[:, None], part.places] += own(held) + g * held[:, None] @ g.mT
+            for (_, at, *_), g, h, held in zip(self.parts(rows), gs, hs, shares * cells):
+                found[:, at[:, None], at] += h(held) + g * held[:, None] @ g.mT
             return found
 
         return Derivatives(log_p, scores, hessian)

@@ -16,7 +16,7 @@ class Wrapper(Model):
 
     def __post_init__(self) -> None:
         for name in "discrete", "uses", "trusted", "built_in":
-            object.__setattr__(self, name, getattr(check_model(self.model), name))
+            vars(self)[name] = getattr(check_model(self.model), name)  # as it is frozen
 
     def each(self, method: str, theta: Array, rows: Rows, *more: Any) -> list[Any]:
         """What a method gives for each part, with that part's own parameters and rows."""
@@ -29,7 +29,7 @@ class Wrapper(Model):
 
     def notes(self, theta: Array, rows: Rows) -> list[Note]:
         found = []
-        for part, own in zip(self.parts(rows), self.each("notes", theta, rows), strict=True):
-            prefix = "".join(f"{label}: " for label in part.where)
-            found += [Note(note.applies, prefix + note.text) for note in own]
+        for part, own in zip(self.parts(rows), self.each("notes", theta, rows)):
+            prefix = f"{part.where[0]}: " if part.where else ""
+            found += [Note(applies, prefix + text) for applies, text, _ in own]
         return found

@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..core.parameters import Parameter, ends, unpack
+from ..core.parameters import Parameter, ends, spelled, unpack
 from ..numerics import Array
 
 Start = Mapping[str, float]
@@ -23,12 +24,9 @@ def arguments(function: Callable[..., Any], start: Start | None) -> list[str]:
             f"Expected a function, such as lambda x, a, c: a + c * x, but got {function!r}."
         )
     function = getattr(function, "pyfunc", function)  # np.vectorize hides it
-    found = []
-    for one in list(inspect.signature(function).parameters.values())[1:]:
-        is_starred = one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
-        if not is_starred and (one.default is one.empty or one.name in _named(start)):
-            found.append(one.name)
-    return found
+    others = list(inspect.signature(function).parameters.values())[1:]
+    plain = [one for one in others if not str(one).startswith("*")]
+    return [one.name for one in plain if one.default is one.empty or one.name in _named(start)]
 
 
 def _named(given: Any) -> dict[str, Any]:
@@ -62,7 +60,7 @@ def read_parameters(
             raise ValueError(
                 f"The start of {name} must be a number from {low:g} to {high:g}, not {value!r}."
             )
-        found.append(Parameter(name, low, high, start.get(name)))
+        found.append(Parameter(name, low, high, value))
     return tuple(found)
 
 
@@ -94,73 +92,74 @@ class Written:
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", self.role)
 
-    def once(self, theta: Array, points: int, *data: Any) -> Array:
-        """Call it on copies of the data, with one row of theta. If it raises, say where."""
-        named = dict(zip(self.names, theta, strict=False))
-        copies = [
-            part.copy() if hasattr(part, "copy") else part for part in data if part is not None
-        ]
+    def once(self, theta: Array, *data: Any) -> Array:
+        """Call it with one row of theta. If it raises, say where."""
+        named = dict(zip(self.names, theta))
         try:
-            result = self.function(*copies, **named)
+            result = self.function(*data, **named)
             if result is None:
                 raise TypeError(f"{self.role} returned None. Does it end with a return?")
-            result = np.where(np.imag(result), np.nan, np.real(result)).astype(float)
+            return np.where(np.imag(result), np.nan, np.real(result)).astype(float)
         except Exception as error:
-            where = ", ".join(f"{name} = {value:.4g}" for name, value in named.items())
             error.add_note(
-                f"Raised at {where}. {self.role} is given arrays of floats, of any length, so use "
-                "NumPy's functions, and pass anything that differs from row to row as x."
+                f"Raised at {spelled(named)}. {self.role} is given arrays of floats, of any "
+                "length, so use NumPy's functions, and pass anything that differs from row to row "
+                "as x."
             )
             raise
-        if result.shape != (points,) and (
-            result.ndim or self.role != "mean"
-        ):  # a curve may be flat
+
+    def each(self, i: int, theta: Array, x: Any, y: Any = None) -> Array:
+        """The result for set i, which must have a number for each point."""
+        data = _copies(x, y if y is None else y[i % len(y)])
+        points = len(data[0])
+        result = self.once(theta[i % len(theta)], *data)
+        is_flat_curve = y is None and not result.ndim
+        if result.shape != (points,) and not is_flat_curve:
             raise ValueError(
                 f"{self.role} must return one number for each of the {points} values it is given, "
                 f"but returned shape {result.shape}. Work element by element, and do not sum. "
                 "From a DataFrame, take x['name']."
             )
-        return np.broadcast_to(result, points)
+        return result
 
-    def many(self, theta: Array, points: int, y: Array | None, x: Any) -> Array:
+    def many(self, theta: Array, x: Any, y: Any = None) -> Array:
         """The result for each row of theta and of y. It is NaN where the function raises."""
-        sets = len(theta) if y is None else max(len(theta), len(y))
-        found = self.at_once(theta, points, y, x) if sets > 4 + points // 500 else None
-        if found is None:
-            found = np.array([self._forgiving(i, theta, points, y, x) for i in range(sets)])
+        found = theta[:, :1] + (np.zeros(len(x)) if y is None else y)  # (sets, points)
+        if len(found) > 4 + found.shape[1] // 500 and self.at_once(found, theta, x, y):
+            return found
+        found[:] = np.nan
+        for i in range(len(found)):
+            with suppress(Exception):
+                found[i] = self.each(i, theta, x, y)
         return found
 
-    def at_once(self, theta: Array, points: int, y: Array | None, x: Any) -> Array | None:
-        """All the sets in one call, as most formulas allow; or None, if plain calls disagree."""
-        data = [part.copy() for part in (y, x) if part is not None]
+    def at_once(self, found: Array, theta: Array, x: Any, y: Any = None) -> bool:
+        """Try to fill `found` in one call, as most formulas allow. Do plain calls agree with it?"""
+        data = _copies(x, y)
         if hasattr(x, "columns"):
             data[-1] = _Columns({name: column.to_numpy(copy=True) for name, column in x.items()})
-        named = dict(zip(self.names, unpack(theta).copy(), strict=False))
         try:
-            found = np.asarray(self.function(*data, **named), dtype=float)
-            found = found + np.zeros((len(theta), points))
+            found[:] = self.function(*data, **dict(zip(self.names, unpack(theta).copy())))
+            for i in np.flatnonzero(np.isfinite(found.sum(axis=1)))[[0, -1]]:
+                plain = self.each(i, theta, x, y)
+                if not abs(found[i] - plain).max() <= 1e-10 * abs(plain).max():
+                    return False
         except Exception:
-            return None
-        finite = np.flatnonzero(np.isfinite(found.sum(axis=1)))
-        for i in finite[[0, -1]] if finite.size else [0]:
-            plain = self._forgiving(i, theta, points, y, x)
-            if found.ndim != 2 or not abs(found[i] - plain).max() <= 1e-10 * abs(plain).max():
-                return None
-        return found
+            return False
+        return True
 
-    def _forgiving(self, i: int, theta: Array, points: int, y: Array | None, x: Any) -> Array:
-        try:
-            return self.once(theta[i % len(theta)], points, y if y is None else y[i % len(y)], x)
-        except Exception:
-            return np.full(points, np.nan)
-
-    def check(self, trials: Array, points: int, y: Array | None, x: Any) -> None:
-        """A function may raise at a far-flung trial. If it raises at all, its error is the user's."""
-        first, again = (self.many(trials, points, y, x) for _ in range(2))
+    def check(self, trials: Array, x: Any, y: Any = None) -> None:
+        """A function may raise at a far-flung trial. If it always does, its error is the user's."""
+        first, again = self.many(trials, x, y), self.many(trials, x, y)
         if np.isnan(first).all():
-            self.once(trials[0], points, y if y is None else y[0], x)
+            self.each(0, trials, x, y)
         if np.any(abs(first - again) > 1e-9 * abs(first)):
             raise ValueError(
                 f"{self.role} gave two results for the same parameters. "
                 "Leave the noise out: it is added for you."
             )
+
+
+def _copies(x: Any, y: Any) -> list[Any]:
+    """The data, as the function takes them. It may then do as it likes with them."""
+    return [part.copy() for part in (y, x) if part is not None]

@@ -24,6 +24,11 @@ def histograms(y: Array, weights: Array) -> Array:
     return np.bincount(slots.ravel(), weights.ravel(), len(weights) * width).reshape(-1, width)
 
 
+def runs(count: int, length: int) -> list[slice]:
+    """Slices that cut `count` things into runs of this length."""
+    return [slice(i, i + length) for i in range(0, count, length)]
+
+
 def take(values: Any, which: Array) -> Any:
     """From each set's values, (sets, many, ...), those that its own row of `which` names."""
     return values[np.arange(len(values))[:, None], which]

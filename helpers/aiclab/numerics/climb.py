@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import Array
+from . import Array, runs
 from .differences import Function, parabolas
 
 Slopes = tuple[Array, Array, Array]  # heights, gradients and Hessians
@@ -19,13 +19,12 @@ class Surface(NamedTuple):
     """Functions to maximise, one for each data set.
 
     ``height(theta, sets)`` is function ``sets[i]`` at ``theta[i]``, and `slopes` adds its gradient
-    and Hessian. The bounds are (sets, parameters).
+    and Hessian. If there is only one set, it serves for every number.
     """
 
     height: Function
     slopes: Callable[[Array, Array], Slopes]
-    low: Array
-    high: Array
+    bounds: Array  # (2, sets, parameters): the lower ends and the upper ends
 
 
 @dataclass
@@ -48,45 +47,52 @@ class Peaks:
 
 
 def climb(
-    surface: Surface, start: Array, sets: Array, tolerance: float, steps: int, race: bool = False
+    surface: Surface, starts: Array, tolerance: float, steps: int, race: bool = False
 ) -> Peaks:
-    """Climb function ``sets[i]`` from ``start[i]``, by Levenberg and Marquardt's method.
+    """Climb from each of the starts, (sets, starts, parameters), as Levenberg and Marquardt did.
 
     Each step goes to the top of the local parabola. If it leads downward it is undone, and the
     next is damped, which makes it shorter. A climb has converged once a full step promises less
     than the `tolerance`. In a `race`, one that cannot catch a finished rival on its set gives up.
     """
-    low, high = surface.low[sets], surface.high[sets]
-    theta = np.clip(start, low, high)
+    count, each, p = starts.shape
+    sets = np.arange(count).repeat(each)
+    low, high = surface.bounds.take(sets, axis=1, mode="clip")
+    theta = starts.reshape(-1, p).clip(low, high)
     height, gradient, hessian = _finite(*surface.slopes(theta, sets))
     damping = np.zeros(len(theta))
     in_logs, converged = np.zeros((2, len(theta)), dtype=bool)
-    to_beat = np.full(len(surface.low), -np.inf)
-    going = np.flatnonzero(height > -np.inf)
+    to_beat = np.full(count, -np.inf)
+    going = np.flatnonzero(height > -np.inf)  # the climbs that are still under way
 
     for turn in range(1, steps + 1):
+        # Plan a step.
         free = np.where(gradient > 0, theta < high, theta > low)[going]  # not pressed on a bound
         step, gain, stiffness = _newton(gradient[going], hessian[going], free, damping[going])
+
+        # Stop those climbs that have nothing more to gain.
         is_stuck = damping[going] > STUCK
         converged[going] = gain < tolerance + ROUNDING * is_stuck
-        tries = ~is_stuck & (gain > tolerance**2)  # a last step after converging doubles the digits
+        steps_on = ~is_stuck & (gain > tolerance**2)  # one step after converging doubles the digits
         if race:
             np.maximum.at(to_beat, sets[converged], height[converged])
             hope = (100 * np.minimum(gain, 20) + 2) / turn  # generous at first, and fading
-            tries &= height[going] + hope >= to_beat[sets[going]]
-        going, step = going[tries], step[tries]
+            steps_on &= height[going] + hope >= to_beat[sets[going]]
+        going = going[steps_on]
         if not going.size:
             break
 
-        trial = _moved(theta[going], step, in_logs[going], low[going]).clip(low[going], high[going])
+        # Take the step, and keep it only where it leads upward.
+        trial = _moved(theta[going], step[steps_on], in_logs[going], low[going], high[going])
         found = _finite(*surface.slopes(trial, sets[going]))
         better = found[0] > height[going]
-        for old, new in zip((theta, height, gradient, hessian), (trial, *found), strict=True):
+        for old, new in zip((theta, height, gradient, hessian), (trial, *found)):
             old[going[better]] = new[better]
-        damping[going] = np.where(better, damping[going] / 5, 3 * stiffness[tries])
-        in_logs[going] = (in_logs[going] == better) & (turn % 5 > 0)
+        damping[going] = np.where(better, damping[going] / 5, 3 * stiffness[steps_on])
+        in_logs[going] ^= ~better  # after a failure, try the other kind of step
+        in_logs &= turn % 5 > 0  # and add now and then, as no product could reach zero
         going = going[~converged[going]]
-    return Peaks(theta, height, converged)
+    return Peaks(theta, height, converged)[np.arange(len(sets)).reshape(count, each)]
 
 
 def _finite(height: Array, gradient: Array, hessian: Array) -> Slopes:
@@ -110,30 +116,43 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> Slo
     return np.vecdot(axes, move[:, None]) * unit, np.vecdot(slope, slope / curvature) / 2, stiffness
 
 
-def _moved(theta: Array, step: Array, in_logs: Array, low: Array) -> Array:
-    """A ridge that curves, such as a × b = 1, may be straight in logs.
+def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -> Array:
+    """Add the step; or `in_logs`, multiply by it, since a ridge like a × b = 1 is straight in logs.
 
-    So after a failure, a climb changes from adding its steps to multiplying by them, or back. It
-    adds on every fifth turn at least, as no product could reach zero. And where the function
-    is all but flat, it must not leap from its lower bound by many decades.
+    Where the function is all but flat, a step must not leap from the lower bound by many decades.
     """
-    factor = np.exp((step / theta).clip(-2, 2))
-    step = np.minimum(step, np.where(theta > low, 30 * (theta - low), np.inf))
-    return np.where(in_logs[:, None] & (theta != 0), theta * factor, theta + step)
+    product = theta * np.exp((step / theta).clip(-2, 2))
+    total = theta + np.minimum(step, np.where(theta > low, 30 * (theta - low), np.inf))
+    return np.where(in_logs[:, None] & (theta != 0), product, total).clip(low, high)
 
 
-def simplex(surface: Surface, theta: Array, number: int) -> Peaks:
-    """Nelder and Mead's method needs no slopes, so it can finish a climb that stalled at a kink."""
+def heights(surface: Surface, tries: Array) -> Array:
+    """The height of each try, or -inf if it has none. The first axis numbers the sets, if many."""
+    sets = np.indices(tries.shape[:-1])[0]
+    found = surface.height(tries.reshape(sets.size, -1), sets.ravel())
+    return np.where(np.isfinite(found), found, -np.inf).reshape(sets.shape)
+
+
+def simplex(surface: Surface, theta: Array, number: int = 0) -> Peaks:
+    """Nelder and Mead's method needs no slopes, so it can finish a climb that stalled at a kink.
+
+    A simplex can collapse too soon, so fresh ones set out until one gains next to nothing. A weak
+    tether keeps each from drifting out along a plateau, to where all is lost in rounding.
+    """
     from scipy.optimize import Bounds, minimize
 
-    def loss(theta: Array) -> float:
-        (height,) = surface.height(theta[None], np.array([number]))
-        return -height if np.isfinite(height) else np.inf
+    def loss(at: Array, start: Array) -> float:
+        (height,) = surface.height(at[None], np.array([number]))
+        tether = 1e-4 * np.sum((at - start) ** 2) / (start @ start + 1e-300)
+        return tether - height if np.isfinite(height) else np.inf
 
-    bounds = Bounds(surface.low[number], surface.high[number])
-    options = {"xatol": np.inf, "fatol": 1e-9, "maxfev": 200 * len(theta)}
-    end = minimize(loss, theta, method="Nelder-Mead", bounds=bounds, options=options)
-    return Peaks(end.x, -end.fun, end.success)
+    bounds, options = Bounds(*surface.bounds[:, 0]), {"xatol": np.inf, "fatol": 1e-9}
+    for _ in range(5):
+        end = minimize(loss, theta, (theta,), "Nelder-Mead", bounds=bounds, options=options)
+        has_settled, theta = loss(theta, theta) - end.fun < 1e-3, end.x
+        if has_settled:
+            break
+    return Peaks(theta, -loss(theta, theta), has_settled)
 
 
 def with_springs(surface: Surface, stretch: Function) -> Surface:
@@ -145,29 +164,25 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
     def slopes(theta: Array, sets: Array) -> Slopes:
         height, gradient, hessian = surface.slopes(theta, sets)
         if stretch(theta, sets).any():
-            bounds = surface.low[sets], surface.high[sets]
-            pull = parabolas(lambda at, i: stretch(at, sets[i]), theta, *bounds)
+            pull = parabolas(lambda at, i: stretch(at, sets[i]), theta, *surface.bounds[:, 0])
             height -= np.vecdot(pull.value, pull.value) / 2
             gradient -= np.vecdot(pull.slope, pull.value[:, None])
             hessian -= pull.slope @ pull.slope.mT
         return height, gradient, hessian
 
-    return surface._replace(height=height, slopes=slopes)
+    return Surface(height, slopes, surface.bounds)
 
 
-def in_pieces(work: Callable, size: float) -> Callable:
+def in_pieces(work: Callable, size: int) -> Callable:
     """`work`, which takes `size` array elements for each row of theta, done a few rows at a time.
 
     That bounds the memory, and keeps the arrays in the processor's cache.
     """
-    count = 50_000 // size + 1
 
     def pieces(theta: Array, sets: Array) -> Any:
-        found = [
-            work(theta[i : i + count], sets[i : i + count]) for i in range(0, len(sets), count)
-        ]
+        found = [work(theta[run], sets[run]) for run in runs(len(sets), 50_000 // size + 1)]
         if isinstance(found[0], tuple):
-            return tuple(map(np.concatenate, zip(*found, strict=True)))
+            return tuple(map(np.concatenate, zip(*found)))
         return np.concatenate(found)
 
     return pieces

@@ -5,7 +5,7 @@ every trial. So only the others, such as rates and midpoints, have to be searche
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,51 +21,49 @@ def linear_parameters(curves: Curves, trials: Array) -> Array:
     linear = np.zeros(trials.shape[1], dtype=bool)
     for j in range(len(linear)):
         linear[j] = True
-        first, middle, last = (
-            curves(here + share * linear * (there - here)) for share in (0, 0.5, 1)
-        )
+        move = linear * (there - here)
+        first, middle, last = map(curves, [here, here + move / 2, here + move])
         size = np.max(abs(first) + abs(last), axis=1, keepdims=True)
         bends = abs(first + last - 2 * middle) > 1e-9 * size
         linear[j] = np.any(abs(first - last) > 0) and not bends.any()
     return linear
 
 
-@dataclass(frozen=True)
-class Projection:
-    """Weighted least squares, as a function of the `others`: those parameters that are not linear."""
+class Projection(NamedTuple):
+    """Weighted least squares, as a function of the `others`: the parameters that are not linear."""
 
     curves: Curves
-    y: Array  # (sets, points)
+    y: Array  # (1, points)
     root_weights: Array  # likewise
     linear: Array
     bounds: Array  # (2, parameters)
 
-    def solve(self, others: Array, sets: Array) -> tuple[Array, Array]:
-        """All the parameters, and the weighted residuals."""
+    def solve(self, others: Array) -> tuple[Array, Array]:
+        """For each row of others: all the parameters, and the weighted residuals."""
         theta = np.zeros((len(others), len(self.linear)))
         theta[:, ~self.linear] = others
-        # The curve with its linear parameters at zero, and then with each of them at one.
-        probes = [theta, *(theta + one for one in np.diag(self.linear)[self.linear])]
-        values = self.curves(np.vstack(probes)).reshape(len(probes), len(theta), -1)
-        terms = np.vstack([values[1:], [self.y[sets]]]) - values[0]
-        terms *= self.root_weights[sets]
-        best = _coefficients(terms.copy()).clip(*self.bounds[:, self.linear, None])
+        # The curve with each linear parameter at one in turn, and last with all of them at zero.
+        probes = np.vstack([*(theta + np.diag(self.linear)[self.linear, None]), theta])
+        terms = self.curves(probes).reshape(-1, len(theta), self.y.size) * self.root_weights
+        terms[:-1] -= terms[-1]  # what each linear parameter adds
+        terms[-1] = self.y * self.root_weights - terms[-1]  # and what they have to explain
+        best = _coefficients(terms).clip(*self.bounds[:, self.linear, None])
         theta[:, self.linear] = best.T
         return theta, terms[-1] - np.einsum("jt,jtp->tp", best, terms[:-1])
 
-    def height(self, others: Array, sets: Array) -> Array:
-        return _height(self.solve(others, sets)[1])
+    def height(self, others: Array, *_: Array) -> Array:
+        return _height(self.solve(others)[1])
 
-    def slopes(self, others: Array, sets: Array) -> Slopes:
+    def slopes(self, others: Array, _: Array) -> Slopes:
         """Gauss and Newton's, from a forward difference in each parameter."""
         count, p = others.shape
-        step = 1e-7 * np.where(others == 0, 1, others)
-        probes = others[:, None] + step[:, None] * np.eye(p + 1, p, -1)
-        _, found = self.solve(probes.reshape(-1, p), sets.repeat(p + 1))
-        residuals, moved = np.split(found.reshape(count, p + 1, -1), [1], axis=1)
-        jacobian = (residuals - moved) / step[..., None]
+        step = 1e-7 * np.where(others == 0, 1, others)[..., None]
+        probes = others[:, None] + step.mT * np.eye(p + 1, p, -1)  # the first is not moved
+        found = self.solve(probes.reshape(-1, p))[1].reshape(count, p + 1, -1)
+        residuals = found[:, :1]
+        jacobian = (residuals - found[:, 1:]) / step
         pulls = jacobian / (np.mean(residuals**2, axis=2, keepdims=True) + 1e-300)
-        return _height(residuals[:, 0]), np.vecdot(pulls, residuals), -pulls @ jacobian.mT
+        return _height(found[:, 0]), np.vecdot(pulls, residuals), -pulls @ jacobian.mT
 
 
 def _height(residuals: Array) -> Array:
@@ -74,16 +72,16 @@ def _height(residuals: Array) -> Array:
 
 
 def _coefficients(terms: Array) -> Array:
-    """Regress the last of the terms, (terms, trials, points), on the rest, as Gram and Schmidt did.
+    """Regress the last of the terms, (terms, trials, points), on the rest, after Gram and Schmidt.
 
-    Each in turn is taken out of the later ones. One that adds nothing gets a coefficient of zero.
+    The first term is taken out of all the later ones, and the smaller problem that is left is
+    solved in the same way. A term that adds nothing gets a coefficient of zero.
     """
-    overlaps = np.zeros((len(terms) - 1, *terms.shape[:2]))
-    for j, floor in enumerate(1e-24 * np.vecdot(terms, terms)[:-1]):
-        size, later = np.vecdot(terms[j], terms[j]), slice(j + 1, None)
-        overlaps[j, later] = np.where(size > floor, np.vecdot(terms[later], terms[j]) / size, 0)
-        terms[later] -= overlaps[j, later, :, None] * terms[j]
-    found = overlaps[:, -1]
-    for j in reversed(range(len(found))):
-        found[:j] -= overlaps[:j, j] * found[j]
-    return found
+    first, later = terms[0], terms[1:]
+    if not len(later):
+        return terms[:0, :, 0]
+    overlaps = np.vecdot(later, first) / (np.vecdot(first, first) + 1e-300)
+    left = later - overlaps[..., None] * first
+    left[np.vecdot(left, left) < 1e-24 * np.vecdot(later, later)] = 0  # it is only rounding
+    found = _coefficients(left)
+    return np.vstack([overlaps[-1] - np.sum(overlaps[:-1] * found, axis=0), found])

@@ -24,7 +24,10 @@ def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> 
     for edge, side in (knots[0], -1), (knots[-1], 1):
         for reach in span * 4.0 ** np.arange(40):
             found.append(np.clip(edge + side * reach, *support))
-            if found[-1] in support or not NOTHING < density(np.array(found[-1:])).max() * reach < VAST:
+            if (
+                found[-1] in support
+                or not NOTHING < density(np.array(found[-1:])).max() * reach < VAST
+            ):
                 break
     return np.unique(np.clip(found, *support))
 

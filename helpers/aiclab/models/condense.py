@@ -12,12 +12,14 @@ values at a few fixed exposures, the nodes. So the cells can be shared out among
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from . import Array, histograms
+from ..core.rows import Rows
+from ..numerics import Array, histograms
 
 
-def condense(y: Array, weights: Array, exposure: Array) -> tuple[Array, Array, Array]:
+def condense(rows: Rows) -> dict[str, Array]:
     """Counts and exposures that all sets share, and each set's weights, which may be negative."""
-    nodes, at_cells, to_nodes = _interpolation(exposure)
+    y, weights = rows.y, rows.weights
+    nodes, at_cells, to_nodes = _interpolation(rows.scale[0])
     table = histograms(y, weights)[:, 1:]
     values = np.arange(1.0, table.shape[1] + 1)
     zeros, cells, counts = (weights * term @ at_cells @ to_nodes for term in (y == 0, y > 0, y))
@@ -28,11 +30,11 @@ def condense(y: Array, weights: Array, exposure: Array) -> tuple[Array, Array, A
     counts[:, middle] -= table @ values
     # Points with y = 1 and y = 2 then make up the right numbers of cells and counts at each node.
     ones, twos = 2 * cells - counts, counts - cells
-    return (
-        np.append(np.repeat([0, 1, 2], len(nodes)), values),
-        np.append(np.tile(nodes, 3), np.full(len(values), nodes[middle])),
-        np.hstack([zeros, ones, twos, table]),
-    )
+    return {
+        "y": np.tile([*np.repeat([0.0, 1, 2], len(nodes)), *values], (len(y), 1)),
+        "exposure": np.array([[*nodes] * 3 + [nodes[middle]] * len(values)]),
+        "weights": np.hstack([zeros, ones, twos, table]),
+    }
 
 
 def _interpolation(exposure: Array) -> tuple[Array, Array, Array]:
