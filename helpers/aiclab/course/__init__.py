@@ -1,4 +1,4 @@
-"""What the lessons need besides statistics: self-checks, folded solutions, and a list of versions."""
+"""What the lessons need besides statistics: self-checks, folded solutions and versions."""
 
 import html
 import io
@@ -15,10 +15,10 @@ __all__ = ["check", "solution", "versions"]
 
 @contextmanager
 def solution(number: str) -> Iterator[None]:
-    """Run a worked solution, fold away what it prints, and then put the notebook's names back as they were.
+    """Run a worked solution, fold away what it prints, and then restore the notebook's names.
 
-    The student's functions and variables are thus the student's own, before and after. The output is folded in HTML,
-    because JupyterLab reopens a collapsed output whenever its cell is run.
+    The student's functions and variables are thus the student's own, before and after. The output
+    is folded in HTML, because JupyterLab reopens a collapsed output whenever its cell is run.
     """
     from IPython.display import display
 
@@ -32,7 +32,10 @@ def solution(number: str) -> Iterator[None]:
             del names[name]
         names.update(before)
     text = printed.getvalue().rstrip()
-    folded = f"<details><summary>Output of solution {number}</summary><pre>{html.escape(text)}</pre></details>"
+    folded = (
+        f"<details><summary>Output of solution {number}</summary>"
+        f"<pre>{html.escape(text)}</pre></details>"
+    )
     display({"text/plain": text, "text/html": folded}, raw=True)
 
 

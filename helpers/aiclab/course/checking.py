@@ -13,20 +13,23 @@ _TOO_LARGE = "Factorials, powers and long products can overflow or underflow. Wo
 
 
 def check(number: str, answer: Callable[..., Any]) -> None:
-    """Try a student's function on inputs of our own, and say how it went. It never stops Run All."""
-    if str(number) not in EXERCISES:
+    """Try a student's function on our inputs, and say how it went. It never stops Run All."""
+    exercise = EXERCISES.get(str(number))
+    if exercise is None:
         raise ValueError(
-            f"There is no check for exercise {number!r}. There are checks for {', '.join(EXERCISES)}."
+            f"There is no check for exercise {number!r}. "
+            f"There are checks for {', '.join(EXERCISES)}."
         )
     with np.errstate(all="ignore"):  # an overflow is one of the mistakes to be recognised
-        print(f"Exercise {number}: {_verdict(EXERCISES[str(number)], answer)}")
+        print(f"Exercise {number}: {_verdict(exercise, answer)}")
 
 
 def _verdict(exercise: Exercise, answer: Callable[..., Any]) -> str:
     if not callable(answer):
         return "not checked. Give check the function itself: its name, with no brackets after it."
     results: list[np.ndarray] = []
-    faults, known = [], [list(exercise.answers(*case)) for case in exercise.cases]
+    faults = []
+    known = [list(exercise.answers(*case)) for case in exercise.cases]
     for case, answers in zip(exercise.cases, known, strict=True):
         call = f"{getattr(answer, '__name__', 'answer')}({', '.join(map(_brief, case))})"
         try:
@@ -40,12 +43,13 @@ def _verdict(exercise: Exercise, answer: Callable[..., Any]) -> str:
             return (
                 "not attempted yet. (If you have tried it, does your function return its result?)"
             )
-        gave, numbers = f"not yet. {call} gave {_brief(result)}.\n", _numbers(result)
+        gave, wanted = f"not yet. {call} gave {_brief(result)}.\n", _wanted(answers[0][0])
+        numbers = _numbers(result)
         if numbers is None:
-            return f"{gave}Return plain numbers. {_wanted(answers[0][0])}"
+            return f"{gave}Return plain numbers. {wanted}"
         results.append(numbers)
         if not any(_same(numbers, value) for value, hint in answers if hint == RIGHT):
-            faults.append((gave, _wanted(answers[0][0])))
+            faults.append((gave, wanted))
     if not faults:
         return "correct."
     gave, wanted = faults[0]
@@ -60,8 +64,9 @@ def _wanted(right: Any) -> str:
 def _hint(results: list[np.ndarray], known: list[list[tuple[Any, str]]]) -> str | None:
     """The hint for a mistake that would give these results on every case, if there is one."""
     for answers in zip(*known, strict=True):
-        if all(_same(result, value) for result, (value, _) in zip(results, answers, strict=True)):
-            return answers[0][1]
+        values, hints = zip(*answers, strict=True)
+        if all(map(_same, results, values)):
+            return hints[0]
     pairs = [(result, answers[0][0]) for result, answers in zip(results, known, strict=True)]
     for decimals in range(9):
         if all(_same(result, np.round(right, decimals)) for result, right in pairs):
@@ -82,7 +87,7 @@ def _numbers(value: Any) -> np.ndarray | None:
 
 
 def _same(result: np.ndarray, value: Any) -> bool:
-    """The tolerance is wide enough that numbers which fail it also differ in the six digits that we print."""
+    """Numbers that fail this tolerance also differ in the six digits that we print."""
     return result.shape == np.shape(value) and np.allclose(result, value, atol=1e-9, equal_nan=True)
 
 

@@ -1,14 +1,18 @@
 """For each code exercise: inputs to try, the right result, and the results of the classic mistakes.
 
-The inputs are fixed here, so a check says the same on the measured data and on the stand-ins. Every argument differs
-between cases, and where size can break an answer, one case is as large as the lesson's data.
+The inputs are fixed here, so a check says the same on the measured data and on the stand-ins. Every
+argument differs between cases, and where size can break an answer, one case is as large as the
+lesson's data.
 """
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from numpy import exp, log, sqrt
+from scipy.optimize import minimize_scalar
+from scipy.special import chdtr, chdtrc, expit, log_softmax, softmax, stdtrit
+from scipy.stats import expon, nbinom, norm, poisson
 
 Answers = Iterator[tuple[Any, str]]  # results, each with RIGHT or with the hint that it earns
 RIGHT = "right"
@@ -39,7 +43,6 @@ _COUNTS, _MORE = np.array([12, 3, 0, 25, 5, 8, 3]), np.array([9, 2, 30, 4, 1, 2]
 # For a mean or a variance: given NumPy's integers, the statistics module rounds its results down.
 _FLOATS, _MORE_FLOATS = 1.0 * _COUNTS, 1.0 * _MORE
 _LENGTHS, _MANY_LENGTHS = [21.0, 26, 27, 33, 38], np.linspace(20, 50, 700)
-_SIGN = "The sign is reversed."
 _LOGS = "A product of many numbers overflows or underflows. Add their logs."
 _LAST_SHARE = "The shares add up to one, so the last of them is not free."
 _SHARES = "The shares are fitted too, so they count."
@@ -49,50 +52,60 @@ def _normalised(values: Any) -> Any:
     return values / values.sum()
 
 
+def _variances(values: Any) -> tuple[float, float]:
+    """Divided by n and by n − 1: either is accepted."""
+    return values.var(), values.var(ddof=1)
+
+
+def _nb(y: Any, alpha: Any, b: Any) -> Any:
+    """Each count's log-probability, for a burst frequency and a burst size."""
+    return nbinom.logpmf(y, alpha, 1 / (1 + b))
+
+
 def _summed(each: Any) -> Answers:
     """A log-likelihood from its rows' terms, and the mistakes that any such sum invites."""
     yield each.sum(), RIGHT
-    yield -each.sum(), f"{_SIGN} Only a minimiser wants −ℓ."
-    yield np.log(np.exp(each).prod()), _LOGS
+    yield -each.sum(), "The sign is reversed. Only a minimiser wants −ℓ."
+    yield log(exp(each).prod()), _LOGS
     yield each, "Those are the rows' own terms. Add them up."
 
 
 @exercise("1.1", (_COUNTS, 3), (_MORE, 5), (_MORE, 0), (_COUNTS, 25))
 def ecdf_at(values: Any, t: float) -> Answers:
-    yield stats.ecdf(values).cdf.evaluate(t), RIGHT
+    yield np.mean(values <= t), RIGHT
     yield np.mean(values < t), "Values equal to t count too: the ECDF is 'at or below'."
-    yield np.sum(values <= t), "That is the number of values. The ECDF is their fraction."
+    yield sum(values <= t), "That is the number of values. The ECDF is their fraction."
     yield np.mean(values > t), "That is the fraction above t, which is 1 − ECDF."
 
 
 @exercise("1.2", (_FLOATS,), (_MORE_FLOATS,))
 def fano(values: Any) -> Answers:
-    for variance in (values.var(), values.var(ddof=1)):
-        yield variance / values.mean(), RIGHT
+    mean = values.mean()
+    for variance in _variances(values):
+        yield variance / mean, RIGHT
         yield (
-            variance**0.5 / values.mean(),
+            sqrt(variance) / mean,
             "That uses the standard deviation. The Fano factor uses the variance.",
         )
-        yield values.mean() / variance, "The ratio is upside down."
+        yield mean / variance, "The ratio is upside down."
 
 
 @exercise("2.1", (_COUNTS, 8.0, 4.0), (np.tile(_MORE, 50), 6.0, 0.5), (20 * _COUNTS, 150.0, 80.0))
 def nb_log_likelihood(values: Any, mu: float, b: float) -> Answers:
-    log_prob = stats.nbinom.logpmf
-    each = log_prob(values, mu / b, 1 / (1 + b))
-    yield from _summed(each)
+    yield from _summed(_nb(values, mu / b, b))
     yield (
-        log_prob(values, mu / b, b / (1 + b)).sum(),
+        _nb(values, mu / b, 1 / b).sum(),
         "SciPy's second argument is 1/(1 + b). You have one minus that.",
     )
-    yield log_prob(values, mu / b, b).sum(), "SciPy's second argument is 1/(1 + b), and not b."
-    yield log_prob(values, mu, 1 / (1 + b)).sum(), "SciPy's first parameter is α, which is μ/b."
+    yield nbinom.logpmf(values, mu / b, b).sum(), "SciPy's second argument is 1/(1 + b), and not b."
+    yield _nb(values, mu, b).sum(), "SciPy's first parameter is α, which is μ/b."
 
 
 @exercise("2.2", (_FLOATS,), (_MORE_FLOATS,))
 def moment_estimates(values: Any) -> Answers:
     mean = values.mean()
-    for b in (values.var() / mean - 1, values.var(ddof=1) / mean - 1):
+    for variance in _variances(values):
+        b = variance / mean - 1
         yield (mean / b, b), RIGHT
         yield (
             (mean / (b + 1), b + 1),
@@ -103,23 +116,24 @@ def moment_estimates(values: Any) -> Answers:
 
 @exercise("3.1", ([10.0, 12, 15],), ([11000.0, 5000, 5002],))
 def weights(aics: Any) -> Answers:
-    yield special.softmax(-aics / 2), RIGHT
-    yield special.softmax(aics / 2), f"{_SIGN} The lowest AIC should get the most weight."
-    yield special.softmax(-aics), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
-    yield np.exp((aics.min() - aics) / 2), "Divide by the sum, so that the weights add up to one."
+    yield softmax(-aics / 2), RIGHT
+    yield softmax(aics / 2), "The sign is reversed. The lowest AIC should get the most weight."
+    yield softmax(-aics), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
+    yield exp((min(aics) - aics) / 2), "Divide by the sum, so that the weights add up to one."
     yield (
-        _normalised(np.exp(-aics / 2)),
+        _normalised(exp(-aics / 2)),
         "exp(−AIC/2) underflows to 0. Subtract the smallest AIC first.",
     )
     yield (
-        _normalised(np.exp((aics.max() - aics) / 2)),
+        _normalised(exp((max(aics) - aics) / 2)),
         "exp overflowed. Subtract the smallest AIC, and no other.",
     )
 
 
 @exercise("3.2", (-100.0, 3), (-250.5, 1))
 def mixture_aic(log_likelihood: float, k: int) -> Answers:
-    deviance, p = -2 * log_likelihood, 3 * k - 1
+    deviance = -2 * log_likelihood
+    p = 3 * k - 1
     yield deviance + 2 * p, RIGHT
     yield (
         deviance + 2 * k,
@@ -128,25 +142,20 @@ def mixture_aic(log_likelihood: float, k: int) -> Answers:
     yield deviance + 6 * k, _LAST_SHARE
     yield deviance + 6 * k - 1, "The 2 multiplies the whole of p, so put p in brackets."
     yield deviance + 4 * k, _SHARES
-    yield -deviance + 2 * p, f"{_SIGN} The AIC starts with −2ℓ."
+    yield -deviance + 2 * p, "The sign is reversed. The AIC starts with −2ℓ."
     yield deviance + p, "Each parameter costs 2."
 
 
 @exercise("3.3", ([2, 9, 4, 1, 7, 3, 11, 5],), ([0, 3, 1, 6, 2, 0, 4, 1, 2],))
 def nb_weight(values: Any) -> Answers:
     mu = values.mean()  # the MLE under either model
-    best = optimize.minimize_scalar(
-        lambda b: -stats.nbinom.logpmf(values, mu / b, 1 / (1 + b)).sum(), bounds=(0.1, 9)
-    )
-    gain = -best.fun - stats.poisson.logpmf(values, mu).sum()
-    yield special.expit(gain - 1), RIGHT
-    yield special.expit(1 - gain), "That is the Poisson's weight."
-    yield special.expit(abs(gain - 1)), "al.compare puts the best model first, so pick by name."
-    yield (
-        special.expit(gain),
-        "The NB has one more parameter than the Poisson, and must pay for it.",
-    )
-    yield special.expit(2 * (gain - 1)), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
+    best = minimize_scalar(lambda b: -_nb(values, mu / b, b).sum(), bounds=(0.1, 9))
+    gain = -best.fun - poisson.logpmf(values, mu).sum()
+    yield expit(gain - 1), RIGHT
+    yield expit(1 - gain), "That is the Poisson's weight."
+    yield expit(abs(gain - 1)), "al.compare puts the best model first, so pick by name."
+    yield expit(gain), "The NB has one more parameter than the Poisson, and must pay for it."
+    yield expit(2 * (gain - 1)), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
 
 
 @exercise(
@@ -157,51 +166,55 @@ def nb_weight(values: Any) -> Answers:
 )
 def normal_aic(y: Any, fitted: Any, k: int) -> Answers:
     def aic(variance: float) -> float:
-        return -2 * stats.norm.logpdf(y, fitted, np.sqrt(variance)).sum() + 2 * (k + 1)
+        return -2 * norm.logpdf(y, fitted, sqrt(variance)).sum() + 2 * (k + 1)
 
-    n, squares = len(y), np.sum((y - fitted) ** 2)
-    yield aic(squares / n), RIGHT
-    yield aic(squares / n) - 2, "σ is fitted too, so p is one more than the curve's parameters."
+    n = len(y)
+    residuals = y - fitted
+    squares = residuals @ residuals
+    right = aic(squares / n)
+    yield right, RIGHT
+    yield right - 2, "σ is fitted too, so p is one more than the curve's parameters."
     yield aic(squares / (n - 1)), "The MLE of σ divides by n, and not by n − 1."
-    yield aic(np.var(y - fitted, ddof=1)), "σ is the root mean square residual: no std, no ddof=1."
+    yield aic(residuals.var(ddof=1)), "σ is the root mean square residual: no std, no ddof=1."
     yield (
         aic(squares / (n - k)),
         "The MLE of σ divides by n, however many parameters the curve has.",
     )
     yield (
-        aic(np.var(y - fitted)),
+        aic(residuals.var()),
         "σ is the root mean square of the residuals: do not subtract their mean first.",
     )
     yield (
-        n * np.log(squares / n) + 2 * (k + 1),
+        n * log(squares / n) + 2 * (k + 1),
         "That drops the constant n(1 + log 2π). Keep it: lesson 8 says why.",
     )
-    yield 4 * (k + 1) - aic(squares / n), f"{_SIGN} The AIC starts with −2ℓ."
+    yield 4 * (k + 1) - right, "The sign is reversed. The AIC starts with −2ℓ."
 
 
 @exercise("4.2", (0.9, 0.8, 40.0), (0.5, 0.6, 30.0))
 def diameter_for(f: float, gamma: float, phi: float) -> Answers:
-    yield phi / gamma / np.cbrt(f**-3 - 1), RIGHT
+    reach = phi / np.cbrt(f**-3 - 1)
+    yield reach / gamma, RIGHT
     yield f * phi / gamma, "That is where the line γd reaches fφ. The curve gets there later."
-    yield phi / np.cbrt(f**-3 - 1), "That is γd. Divide by γ."
+    yield reach, "That is γd. Divide by γ."
 
 
 @exercise("5.1", (8, _COUNTS), (40, _MORE), (4, _MORE))
 def p_value(observed: float, simulated: Any) -> Answers:
     n = len(simulated) + 1
-    yield (n - np.sum(simulated < observed)) / n, RIGHT
+    yield (1 + sum(simulated >= observed)) / n, RIGHT
     yield (
         np.mean(simulated >= observed),
         "The observed data are one more draw: add 1 above and below.",
     )
-    yield np.sum(simulated >= observed) / n, "The observed data count on top too: add 1 there."
+    yield sum(simulated >= observed) / n, "The observed data count on top too: add 1 there."
     yield (
         np.mean(simulated > observed),
         "Count ties too, and add 1 above and below for the observed data.",
     )
-    yield (1 + np.sum(simulated > observed)) / n, "A tie is at least as extreme, so it counts."
+    yield (1 + sum(simulated > observed)) / n, "A tie is at least as extreme, so it counts."
     yield (
-        (1 + np.sum(simulated <= observed)) / n,
+        (1 + sum(simulated <= observed)) / n,
         "That is the other tail. Count those that are at least as large.",
     )
 
@@ -215,7 +228,7 @@ def interval(values: Any, log_likelihoods: Any) -> Answers:
     def within(loss: float) -> Any:
         return values[log_likelihoods >= log_likelihoods.max() - loss][[0, -1]]
 
-    yield within(stats.chi2.ppf(0.95, 1) / 2), RIGHT
+    yield within(1.92), RIGHT
     yield within(3.84), "3.84 is the cut for twice the loss of ℓ."
     yield within(1.96), "The cut is a loss of 1.96²/2, which is 1.92."
     yield within(0.5), "A loss of 0.5 is one standard error, a 68% interval."
@@ -223,43 +236,42 @@ def interval(values: Any, log_likelihoods: Any) -> Answers:
 
 @exercise("5.3", (_FLOATS, 8.0, 4.0), (_MORE_FLOATS, 7.5, 9.0))
 def standard_errors(values: Any, mu: float, b: float) -> Answers:
-    for observed in (values.var(), values.var(ddof=1)):
-        variances, n = np.array([mu * (1 + b), observed]), len(values)
-        yield np.sqrt(variances / n), RIGHT
-        yield np.sqrt(variances / n)[::-1], "Return the parametric one first."
-        yield variances / n, "Those are variances. Take their square roots."
+    n = len(values)
+    for observed in _variances(values):
+        spreads = sqrt([mu * (1 + b), observed])
+        errors = spreads / sqrt(n)
+        yield errors, RIGHT
+        yield errors[::-1], "Return the parametric one first."
+        yield errors**2, "Those are variances. Take their square roots."
         yield (
-            np.sqrt(variances),
+            spreads,
             "Those are the spreads of single cells. A mean of n cells has 1/n of the variance.",
         )
-        yield np.sqrt([mu * b / n, observed / n]), "The NB's variance is μ(1 + b)."
+        yield sqrt([mu * b / n, observed / n]), "The NB's variance is μ(1 + b)."
 
 
 @exercise("6.1", (_COUNTS,), (np.tile(_MORE, 50),))
 def leave_one_out(values: Any) -> Answers:
     others, n = values.sum() - values, len(values)
-    each = stats.poisson.logpmf(values, others / (n - 1))
+    each = poisson.logpmf(values, others / (n - 1))
     yield from _summed(each)
     yield (
-        stats.poisson.logpmf(values, values.mean()).sum(),
+        poisson.logpmf(values, values.mean()).sum(),
         "Each cell helped to fit the mean that scores it.",
     )
-    yield stats.poisson.logpmf(values, others / n).sum(), "The other cells number n − 1."
+    yield poisson.logpmf(values, others / n).sum(), "The other cells number n − 1."
     yield each.mean(), "That is the mean score of a cell. Add the scores up."
 
 
 @exercise("6.2", (2.0, 1), (5.6, 3))
 def false_win(cost: float, extra: int) -> Answers:
-    yield special.chdtrc(extra, cost * extra), RIGHT
+    yield chdtrc(extra, cost * extra), RIGHT
     yield (
-        special.chdtr(extra, cost * extra),
+        chdtr(extra, cost * extra),
         "That is the chance that the smaller model wins. Take one minus it.",
     )
-    yield special.chdtrc(extra, cost), "Every extra parameter pays the cost."
-    yield (
-        special.chdtrc(1, cost * extra),
-        "The χ² has a degree of freedom for each extra parameter.",
-    )
+    yield chdtrc(extra, cost), "Every extra parameter pays the cost."
+    yield chdtrc(1, cost * extra), "The χ² has a degree of freedom for each extra parameter."
 
 
 @exercise(
@@ -269,14 +281,15 @@ def false_win(cost: float, extra: int) -> Answers:
     ([2, 9, 0], [0.6, 0.4], [[1.0, 6, 0.5], [4, 8, 2]]),
 )
 def memberships(y: Any, shares: Any, means: Any) -> Answers:
-    genes = stats.poisson.pmf(y, means)
-    yield _normalised(shares * genes.prod(axis=1)), RIGHT
-    yield _normalised(genes.prod(axis=1)), "Multiply by the shares: a common state starts ahead."
+    genes = poisson.pmf(y, means)
+    likelihoods = genes.prod(axis=1)
+    yield _normalised(shares * likelihoods), RIGHT
+    yield _normalised(likelihoods), "Multiply by the shares: a common state starts ahead."
     yield (
         _normalised(shares * genes.sum(axis=1)),
         "The genes' probabilities multiply. Only their logs add.",
     )
-    yield shares * genes.prod(axis=1), "Divide by the sum over states."
+    yield shares * likelihoods, "Divide by the sum over states."
 
 
 @exercise("7.2", (3, 10), (1, 4), (2, 4))
@@ -293,41 +306,38 @@ def n_params(states: int, genes: int) -> Answers:
 @exercise("7.3", ([10.0, 4, 50], [30.0, 32, 100]), ([2.0, 8], [5.0, 12]))
 def ratio_spread(low: Any, high: Any) -> Answers:
     ratios = high / low
-    yield ratios.max() / ratios.min(), RIGHT
+    yield max(ratios) / min(ratios), RIGHT
     yield ratios, "Those are the genes' ratios. Divide the largest by the smallest."
     yield (
-        ratios.min() / ratios.max(),
+        min(ratios) / max(ratios),
         "That is upside down. Divide the largest ratio by the smallest.",
     )
-    yield ratios.max() - ratios.min(), "That is the difference of two ratios. Divide them."
+    yield max(ratios) - min(ratios), "That is the difference of two ratios. Divide them."
 
 
 @exercise("8.1", (_COUNTS, 4.0, 0.2), ([0, 1, 60, 0], 9.5, 0.7))
 def inflated_poisson(y: Any, mu: float, z: float) -> Answers:
-    zero, counted = y == 0, stats.poisson.pmf(y, mu)
+    zero, counted = y == 0, poisson.pmf(y, mu)
     probability = z * zero + (1 - z) * counted
-    yield np.log(probability), RIGHT
-    yield np.log((1 - z) * zero + z * counted), "You have z for 1 − z."
-    yield np.log(z * zero + counted), "The Poisson applies to only 1 − z of the cells."
+    yield log(probability), RIGHT
+    yield log((1 - z) * zero + z * counted), "You have z for 1 − z."
+    yield log(z * zero + counted), "The Poisson applies to only 1 − z of the cells."
     yield (
-        np.log(np.where(zero, z, probability)),
+        log(np.where(zero, z, probability)),
         "The Poisson makes zeros of its own. Add them to the extra ones.",
     )
-    yield np.log(probability).sum(), "Return a value for each count, not their sum."
+    yield log(probability).sum(), "Return a value for each count, not their sum."
     yield probability, "Those are probabilities. Take the log."
 
 
 @exercise("8.2", (-3.0, _LENGTHS), (-650.0, _MANY_LENGTHS))
 def aic_for_y(aic: float, y: Any) -> Answers:
-    logs = np.log(y).sum()
+    logs = log(y).sum()
     yield aic + 2 * logs, RIGHT
-    yield aic - 2 * logs, f"{_SIGN} ℓ falls by Σ log y, so the AIC rises."
+    yield aic - 2 * logs, "The sign is reversed. ℓ falls by Σ log y, so the AIC rises."
     yield aic + logs, "The AIC holds −2ℓ, so the correction doubles."
     yield aic, "The Jacobian is missing."
-    yield aic + 2 * np.log(y.prod()), _LOGS
-
-
-_PAUSES, _UNFINISHED = [3.0, 12, 2.5, 41, 7], [False, True, False, True, False]
+    yield aic + 2 * log(y.prod()), _LOGS
 
 
 @exercise(
@@ -336,57 +346,47 @@ _PAUSES, _UNFINISHED = [3.0, 12, 2.5, 41, 7], [False, True, False, True, False]
     (np.tile(_COUNTS, 400), np.linspace(0.3, 2.5, 2800), np.arange(2800) % 3, [2, 3.5, 1], 4.5),
 )
 def frequency_log_likelihood(y: Any, area: Any, which: Any, alphas: Any, b: float) -> Answers:
-    log_prob, alpha = stats.nbinom.logpmf, alphas[which]
-    each = log_prob(y, alpha, 1 / (1 + b * area))
-    yield from _summed(each)
+    alpha = alphas[which]
+    yield from _summed(_nb(y, alpha, b * area))
+    yield _nb(y, alpha, b).sum(), "The area is missing. It multiplies each cell's burst size."
     yield (
-        log_prob(y, alpha, 1 / (1 + b)).sum(),
-        "The area is missing. It multiplies each cell's burst size.",
-    )
-    yield (
-        log_prob(y, alpha * area, 1 / (1 + b)).sum(),
+        _nb(y, alpha * area, b).sum(),
         "Under every hypothesis the area multiplies b, and not α.",
     )
     yield (
-        log_prob(y, b, 1 / (1 + alpha * area)).sum(),
+        _nb(y, b, alpha * area).sum(),
         "That is 'size'. Here the groups differ in α, and share b.",
     )
 
 
 # No lesson sets 9.2 any longer, but saved notebooks call its check.
-@exercise(
-    "9.2",
-    ([8.0, 10, 9.5], [12.0, 17, 14]),
-    ([30.0, 22, 41, 35], [20.0, 11, 16, 25]),
-)
+@exercise("9.2", ([8.0, 10, 9.5], [12.0, 17, 14]), ([30.0, 22, 41, 35], [20.0, 11, 16, 25]))
 def fold_interval(before: Any, after: Any) -> Answers:
-    k, logs = len(before), np.log([before, after])
-    d, errors = (
-        logs[1].mean() - logs[0].mean(),
-        np.array([-1, 1]) * np.sqrt(logs.var(axis=1, ddof=1).sum() / k),
-    )
-    q = stats.t.ppf(0.975, 2 * k - 2)
-    yield np.exp(d + q * errors), RIGHT
+    k, logs = len(before), log([before, after])
+    d = np.mean(logs[1] - logs[0])
+    errors = np.array([-1, 1]) * sqrt(logs.var(axis=1, ddof=1).sum() / k)
+    q = stdtrit(2 * k - 2, 0.975)
+    yield exp(d + q * errors), RIGHT
     yield (
         d + q * errors,
         "That is the interval for the log of the fold change. Take exp of both ends.",
     )
-    yield np.exp(-d + q * errors), "The ratio is upside down. The fold change is after over before."
-    yield np.exp(d + 1.96 * errors), "With so few slides 1.96 is too small. Use Student's t."
-    yield np.exp(d + q * errors * np.sqrt(1 - 1 / k)), "NumPy's var divides by k. Give it ddof=1."
+    yield exp(-d + q * errors), "The ratio is upside down. The fold change is after over before."
+    yield exp(d + 1.96 * errors), "With so few slides 1.96 is too small. Use Student's t."
+    yield exp(d + q * errors * sqrt(1 - 1 / k)), "NumPy's var divides by k. Give it ddof=1."
 
 
 @exercise("9.3", (0.2, 0.5, 4, 30), (3.0, 12.0, 2, 100))
 def standard_error(slide_sd: float, cell_sd: float, k: int, n: int) -> Answers:
     slides, cells = slide_sd**2 / k, cell_sd**2 / (k * n)
-    yield np.sqrt(slides + cells), RIGHT
+    yield sqrt(slides + cells), RIGHT
     yield slides + cells, "That is the variance. Take its square root."
     yield (
-        np.sqrt(slides / n + cells),
+        sqrt(slides / n + cells),
         "That counts cells as replicates. The slides' errors average over only k.",
     )
-    yield np.sqrt(slides + cells * k), "The cells' errors average over all k × n cells."
-    yield np.sqrt(slides) + np.sqrt(cells), "Add the variances, not the standard errors."
+    yield sqrt(slides + cells * k), "The cells' errors average over all k × n cells."
+    yield sqrt(slides) + sqrt(cells), "Add the variances, not the standard errors."
 
 
 @exercise(
@@ -396,125 +396,125 @@ def standard_error(slide_sd: float, cell_sd: float, k: int, n: int) -> Answers:
 )
 def best_power(y: Any, area: Any, powers: Any) -> Answers:
     # A Poisson's ℓ, less a constant. These counts vary so little that an NB picks the same power.
-    heights = special.log_softmax(np.outer(powers, np.log(area)), axis=1) @ y
+    heights = log_softmax(np.outer(powers, log(area)), axis=1) @ y
     yield powers[heights.argmax()], RIGHT
     yield heights.argmax(), "That is the place of the best power in the array. Return the power."
 
 
 @exercise(
     "10.1",
-    (_PAUSES, _UNFINISHED, 2.0, 3.0, 25.0, 0.4),
+    ([3.0, 12, 2.5, 41, 7], [False, True, False, True, False], 2.0, 3.0, 25.0, 0.4),
     (np.linspace(1, 55, 500), np.arange(500) % 4 == 0, 0.5, 6.0, 50.0, 0.7),
 )
 def two_rate_log_likelihood(
     time: Any, unfinished: Any, shortest: float, tau1: float, tau2: float, w: float
 ) -> Answers:
-    shares, kinds = np.array([w, 1 - w]), stats.expon(scale=[tau1, tau2])
+    shares, kinds = np.array([w, 1 - w]), expon(scale=[tau1, tau2])
     density, survival, seen = kinds.pdf(time[:, None]), kinds.sf(time[:, None]), kinds.sf(shortest)
     recorded = np.where(unfinished[:, None], survival, density)
-    each = np.log(recorded @ shares / (seen @ shares))
+    untruncated, log_seen = log(recorded @ shares), log(seen @ shares)
+    each = untruncated - log_seen
     yield from _summed(each)
     yield (
-        np.log(recorded @ shares).sum(),
+        untruncated.sum(),
         "Divide every pause's term by the chance of being recorded, S(shortest).",
     )
     yield (
-        np.log(recorded / seen @ shares).sum(),
+        log(recorded / seen @ shares).sum(),
         "Mix the two kinds first, then divide by the mixture's S(shortest).",
     )
     yield (
-        np.log(density @ shares / (seen @ shares)).sum(),
+        sum(log(density @ shares) - log_seen),
         "An unfinished pause contributes S(t), and not f(t).",
     )
     yield each[~unfinished].sum(), "The unfinished pauses count too. Each contributes S(t)."
     yield (
-        each.sum() + unfinished.sum() * np.log(seen @ shares),
+        each.sum() + unfinished.sum() * log_seen,
         "The unfinished pauses are divided by S(shortest) too.",
     )
+    yield untruncated.sum() - log_seen, "Subtract log S(shortest) once for every pause."
     yield (
-        np.log(recorded @ shares).sum() - np.log(seen @ shares),
-        "Subtract log S(shortest) once for every pause.",
-    )
-    yield (
-        np.log(recorded / seen).sum(axis=0) @ shares,
+        log(recorded / seen).sum(axis=0) @ shares,
         "Mix each pause's two probabilities before you take the log.",
     )
 
 
 @exercise("10.2", (2.0, 3.0, 25.0, 0.4), (0.5, 1.0, 50.0, 0.7))
 def recorded_share(shortest: float, tau1: float, tau2: float, w: float) -> Answers:
-    seen = stats.expon.sf(shortest, scale=[tau1, tau2])
-    yield _normalised(seen * [w, 1 - w])[0], RIGHT
+    seen = expon.sf(shortest, scale=[tau1, tau2])
+    shares = [w, 1 - w]
+    first, second = _normalised(seen * shares)
+    yield first, RIGHT
     yield (
         w * seen[0],
         "That is their share of all pauses. Divide by the share of all pauses that are recorded.",
     )
     yield (
         w,
-        "That is their share of all pauses. A short pause is more likely to be missed than a long one.",
+        "That is their share of all pauses. A short pause is more often missed than a long one.",
     )
     yield (
-        _normalised((1 - seen) * [w, 1 - w])[0],
+        _normalised((1 - seen) * shares)[0],
         "That is their share of the missed pauses. Use S, and not 1 − S.",
     )
     yield _normalised(seen)[0], "Multiply each kind's chance of being recorded by its share."
-    yield _normalised(seen * [w, 1 - w])[1], "That is the share of the second kind."
+    yield second, "That is the share of the second kind."
     yield (
-        _normalised(seen * [w / tau1, (1 - w) / tau2])[0],
+        _normalised(seen * shares / [tau1, tau2])[0],
         "Being recorded has the chance S(shortest), and not f.",
     )
 
 
 @exercise(
-    "10.3",
-    ([90.0, 104, 90, 131, 97], 90.0, 100.0, 15.0),
-    (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0),
+    "10.3", ([90.0, 104, 90, 131, 97], 90.0, 100.0, 15.0), (_MANY_LENGTHS.clip(26), 26.0, 33.0, 8.0)
 )
 def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -> Answers:
-    model, above = stats.norm(mu, sigma), values[values > limit]
-    exact, dim = model.logpdf(above).sum(), len(values) - len(above)
-    yield exact + dim * model.logcdf(limit), RIGHT
+    model, above = norm(mu, sigma), values[values > limit]
+    exact, dim = model.logpdf(above).sum(), sum(values <= limit)
+    log_below, log_above = model.logcdf(limit), model.logsf(limit)
+    right = exact + dim * log_below
+    yield right, RIGHT
     yield (
-        exact + dim * model.logsf(limit),
+        exact + dim * log_above,
         "A dim spot is at most the limit, so it contributes the CDF, and not S.",
     )
     as_read = model.logpdf(values).sum()
     yield (
         as_read,
-        "That puts the dim spots exactly at the limit. They read `limit`, but are anywhere below it.",
+        "That puts the dim spots at the limit. They read `limit`, but are anywhere below it.",
     )
     yield (
         exact,
         "The dim spots count too. Each contributes the probability of being at most the limit.",
     )
-    yield exact + model.logcdf(limit), "There is one such term for each dim spot."
+    yield exact + log_below, "There is one such term for each dim spot."
     yield (
-        exact - len(above) * model.logsf(limit),
+        exact - len(above) * log_above,
         "That is truncation. Here we know how many spots were too dim.",
     )
     yield (
-        as_read - len(values) * model.logsf(limit),
+        as_read - len(values) * log_above,
         "That is truncation. Here a dim spot still has a row.",
     )
-    yield -exact - dim * model.logcdf(limit), f"{_SIGN} Only a minimiser wants −ℓ."
+    yield -right, "The sign is reversed. Only a minimiser wants −ℓ."
 
 
 @exercise("11.1", (_COUNTS, 100, 1), (_MORE, 20, 3))
 def bic_share(statistics: Any, n: int, extra: int) -> Answers:
-    yield np.mean(statistics > extra * np.log(n)), RIGHT
-    yield np.mean(statistics < extra * np.log(n)), "That is the share in which the smaller wins."
-    yield np.mean(statistics > np.log(n)), "Every extra parameter pays log n."
+    yield np.mean(statistics > extra * log(n)), RIGHT
+    yield np.mean(statistics < extra * log(n)), "That is the share in which the smaller wins."
+    yield np.mean(statistics > log(n)), "Every extra parameter pays log n."
 
 
 @exercise("11.2", (1.5, 0.2, 0.6, 50), (0.8, 0.1, 0.9, 200))
 def slides_needed(fold: float, slide_sd: float, cell_sd: float, n: int) -> Answers:
     one = 2.8**2 * (slide_sd**2 + cell_sd**2 / n)
-    yield 2 * one / np.log(fold) ** 2, RIGHT
-    yield one / np.log(fold) ** 2, "A difference has the variance of both conditions."
+    yield 2 * one / log(fold) ** 2, RIGHT
+    yield one / log(fold) ** 2, "A difference has the variance of both conditions."
     yield 2 * one / (fold - 1) ** 2, "On a log scale the change is log(fold)."
 
 
 @exercise("11.3", ([10.0, 12], [3.0, 8]), ([5003.0, 5000, 5001], [40.0, 36, 45]))
 def averaged(aics: Any, predictions: Any) -> Answers:
-    yield special.softmax(-aics / 2) @ predictions, RIGHT
-    yield special.softmax(-aics) @ predictions, "The exponent of a weight is −Δ/2."
+    yield softmax(-aics / 2) @ predictions, RIGHT
+    yield softmax(-aics) @ predictions, "The exponent of a weight is −Δ/2."
