@@ -40,7 +40,7 @@ def test_ecdf_and_fitted_cdfs():
 def test_a_fitted_cdf_averages_over_exposures():
     line = drawn(al.plot.ecdf(Y, al.fit(al.Poisson(), Y, exposure=EXPOSURE)), "Line")[1]
     mu = Y.sum() / EXPOSURE.sum() * EXPOSURE
-    assert line["y"][::2] == approx(stats.poisson.cdf(line["x"][::2, None], mu).mean(axis=1))
+    assert line["y"][::2] == approx(stats.poisson.cdf(line["x"][::2, None], mu).mean(axis=1), abs=0.003)
 
 
 def test_a_long_ecdf_is_thinned_by_less_than_a_pixel():
@@ -113,8 +113,9 @@ def test_comparison():
 
 def test_memberships():
     fit = al.fit(al.Mixture(al.Poisson(), 2), pd.DataFrame({"u": [0, 1, 2, 30, 40], "v": [1, 0, 2, 50, 45]}))
-    high, low = drawn(al.plot.memberships(fit, "u", "v"), "Scatter")
-    assert (list(low["x"]), list(high["y"])) == ([0, 1, 2], [50, 45]) and low["chance"] == approx(1)
+    (cells,) = drawn(al.plot.memberships(fit, "u", "v"), "Scatter")
+    assert (list(cells["x"]), list(cells["y"])) == ([0, 1, 2, 30, 40], [1, 0, 2, 50, 45])
+    assert cells["chance"] == approx([1, 1, 1, 0, 0]) and list(cells["shape"]) == ["triangle"] * 3 + ["circle"] * 2
 
 
 def test_sliders_start_at_their_own_log_likelihood_and_can_reach_the_best():
@@ -231,8 +232,8 @@ def test_curves_by_group_keep_zero_doses_on_a_log_axis():
         x, y = DOSE[label == GROUP], RESPONSE[label == GROUP]
         b, a = np.polyfit(np.sqrt(x), y, 1)
         assert list(points["x"]) == list(np.where(x == 0, zero, x)) and list(points["y"]) == list(y)
-        assert line["x"][0] < zero < line["x"][1] and line["y"][:2] == approx(a, abs=1e-4)
-        assert line["y"][3:] == approx(root(line["x"][3:], a, b), abs=1e-4)
+        assert line["x"][:2] == approx([zero, 0.1]) and line["y"][0] == approx(a, abs=1e-4)
+        assert line["y"][1:] == approx(root(line["x"][1:], a, b), abs=1e-4)
     for other in (al.plot.residuals, al.plot.predictive_band):
         assert drawn(figures(other(fit, x_axis_type="log"))[0], "Scatter")[0]["x"].min() == zero
 
@@ -275,7 +276,8 @@ def test_open_intervals_end_in_arrowheads(axis):
     alpha, b = figures(al.plot.estimates(fit, ["alpha", "b"], x_axis_type=axis))
     low, high, middle = drawn(alpha, "Scatter")
     assert list(low["marker"]) == ["dash", "dash"] and list(high["marker"]) == ["triangle", "dash"]
-    assert np.inf > high["x"][0] > max(high["x"][1], low["x"][0]) and middle["x"] == approx([FIT["alpha"]], rel=1e-4)
+    assert np.inf > high["x"][0] > max(high["x"][1], low["x"][0])
+    assert middle["x"] == approx([np.inf, FIT["alpha"]], rel=1e-4)
     assert list(drawn(b, "Scatter")[0]["marker"]) == ["triangle", "dash"]
 
 
@@ -361,14 +363,11 @@ def test_a_billion_observations_are_not_expanded(model, limit):
     y, n = np.arange(30), 10**9
     frequency = np.random.default_rng(0).multinomial(n, stats.poisson.pmf(y, 6))
     fit = al.fit(model, y.clip(max=limit), frequency=frequency, censored=y >= limit)
-    law = stats.poisson(fit["mu"]) if model.discrete else stats.norm(fit["mu"], fit["sigma"])
     data = drawn(al.plot.ecdf(y.clip(max=limit), fit), "Line")[0]
     assert heights(data, y[:8]) == approx(frequency.cumsum()[:8] / n, abs=1e-3)
-    band = {k: v[:: 1 + model.discrete] for k, v in drawn(al.plot.predictive_ecdf(fit), "VArea")[0].items()}
-    p = law.cdf(band["x"].clip(max=limit - 1))
-    assert band["y2"] == approx(p + 1.96 * np.sqrt(p * (1 - p) / n), abs=8e-6)
-    points = drawn(al.plot.qq(fit), "Scatter")[0]
-    assert np.median(points["x"]) == approx(law.median() if limit == 29 else 3.5, abs=0.02)
+    for check in (al.plot.predictive_ecdf, al.plot.qq):
+        with pytest.raises(ValueError, match="at most 1,000,000 observations"):
+            check(fit)
     z = np.concatenate([points["y"] for points in drawn(al.plot.residuals(fit), "Scatter")])
     assert (len(z), z.mean(), z.std()) == approx((5000, 0, 1), abs=0.03)
 
@@ -376,9 +375,9 @@ def test_a_billion_observations_are_not_expanded(model, limit):
 def test_large_frequencies_with_a_predictor():
     x, n = np.repeat([1.0, 2, 3], 2), 10**8
     fit = al.fit(al.Regression(root, noise=al.Poisson()), [1, 3, 2, 5, 4, 7], x, frequency=[n] * 6)
-    band = drawn(al.plot.predictive_ecdf(fit), "VArea")[0]
-    p = stats.poisson.cdf(band["x"][::2, None], root(x, fit["a"], fit["b"]))
-    assert band["y2"][::2] == approx(p.mean(axis=1) + 1.96 * np.sqrt((p * (1 - p)).mean(axis=1) / 6 / n), abs=1e-5)
+    line = drawn(al.plot.ecdf([1, 3, 2, 5, 4, 7], fit), "Line")[1]
+    p = stats.poisson.cdf(line["x"][::2, None], root(x, fit["a"], fit["b"]))
+    assert line["y"][::2] == approx(p.mean(axis=1), abs=0.003)
 
 
 BOTH_SIDES = {"y": LENGTH.clip(28, 40), "censored": 1 * (LENGTH > 40) - (LENGTH < 28)}

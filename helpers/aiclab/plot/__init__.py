@@ -1,7 +1,7 @@
 """The lessons' pictures. Each function returns a Bokeh object, which `show` draws.
 
-Where a function takes ``**options``, they go to Bokeh's figure: ``title``, ``x_axis_label`` and so on.
-For a fit to a table, the pictures of distributions are grids with a panel for each column.
+Where a function takes ``**options``, they go to Bokeh's figure: ``title``, ``x_axis_label`` and so
+on. For a fit to a table, the pictures of distributions are grids with a panel for each column.
 """
 
 from .distributions import ecdf, predictive_ecdf, qq

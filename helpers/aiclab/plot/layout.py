@@ -24,7 +24,7 @@ def javascript(name: str) -> str:
 
 @contextmanager
 def fitted(plot: Any) -> Iterator[None]:
-    """Within this block, the plot's widths are upper limits, and a swipe scrolls the page until a tool is chosen."""
+    """In this block, widths are upper limits, and a swipe scrolls until a tool is chosen."""
     with ExitStack() as undo:
 
         def change(part: Any, **properties: Any) -> None:
@@ -34,24 +34,23 @@ def fitted(plot: Any) -> Iterator[None]:
         for part in plot.references():
             if isinstance(part, Plot | GridPlot) and part.toolbar.active_drag == "auto":
                 change(part.toolbar, active_drag=None)
-            if isinstance(part, ContinuousAxis) and not part.major_label_overrides:
-                change(
-                    part, major_label_policy=NoOverlap()
-                )  # a narrow axis numbers fewer of its ticks
-            if isinstance(part, ContinuousAxis) and _is_default(part.formatter):
-                change(part, formatter=CustomJSTickFormatter(code=javascript("ticks.js")))
+            if isinstance(part, ContinuousAxis):
+                if not part.major_label_overrides:  # a narrow axis numbers fewer of its ticks
+                    change(part, major_label_policy=NoOverlap())
+                if _is_default(part.formatter):
+                    change(part, formatter=CustomJSTickFormatter(code=javascript("ticks.js")))
         _stretch(plot, change)
         yield
 
 
 def _is_default(formatter: Any) -> bool:
-    """Is this one of Bokeh's formats for numbers, which write 1.000e+6, with nothing set on it?"""
+    """Is this one of Bokeh's formats for numbers, which write 1.000e+6, with nothing set?"""
     is_for_numbers = isinstance(formatter, BasicTickFormatter | LogTickFormatter)
     return is_for_numbers and not formatter.properties_with_values(include_defaults=False)
 
 
 def _stretch(part: Any, change: Change) -> int:
-    """Let a part, and all within it, shrink with its column. Return the width that it would like."""
+    """Let a part, and all within it, shrink with its column. Return the width it would like."""
     if not isinstance(part, LayoutDOM) or part.sizing_mode not in (None, "fixed"):
         return 0  # it has no width, or sees to its own
     children = getattr(part, "children", [])
@@ -75,9 +74,8 @@ def _stretch_grid(grid: Any, change: Change) -> int:
     cells = sorted(grid.children, key=lambda cell: cell[1:3])
     panels, places = [cell[0] for cell in cells], [cell[1:] for cell in cells]
     columns = 1 + max(place[1] for place in places)
-    if places != [
-        divmod(i, columns) for i in range(len(places))
-    ]:  # with gaps or spans, a panel's place has meaning
+    # With gaps or spans, a panel's place has meaning.
+    if places != [divmod(i, columns) for i in range(len(places))]:
         return columns * max(_stretch(panel, change) for panel in panels)
     row = Row(children=panels, sizing_mode="stretch_width")
     change(grid, children=[(row, 0, 0)])
@@ -85,14 +83,9 @@ def _stretch_grid(grid: Any, change: Change) -> int:
 
 
 def _wrap(row: Any, columns: int, change: Change) -> int:
-    """Lay a row's panels out in at most `columns` columns, and in fewer where they would be too narrow."""
+    """Lay a row's panels out in `columns` columns, or in fewer where they would be too narrow."""
     widest = max(_stretch(panel, change) for panel in row.children)
     least = f"min(100%, max({_NARROWEST}px, 100% / {columns + 1} + 1px))"
-    change(
-        row,
-        styles={
-            "display": "grid",
-            "grid-template-columns": f"repeat(auto-fill, minmax({least}, 1fr))",
-        },
-    )
+    template = f"repeat(auto-fill, minmax({least}, 1fr))"
+    change(row, styles={"display": "grid", "grid-template-columns": template})
     return columns * widest

@@ -28,7 +28,7 @@ def _script(code: str) -> str:
 
 @cache
 def loader() -> str:
-    """JavaScript that holds BokehJS, compressed to about 0.6 MB, and loads it if the page lacks it."""
+    """JavaScript that holds BokehJS, compressed to 0.6 MB, and loads it if the page lacks it."""
     resources = Resources(mode="inline", components=["bokeh", "bokeh-widgets"])
     packed = base64.b64encode(gzip.compress("\n".join(resources.js_raw).encode(), mtime=0)).decode()
     return f'({javascript("load.js")})("{bokeh.__version__}", "{packed}");'
@@ -44,7 +44,7 @@ def embed(plot: Any, fallback: str = "This plot needs JavaScript.") -> str:
 
     Where scripts may not run, the reader sees the text `fallback` in its place.
     """
-    # Bokeh's json_item would keep the plot for a document of its own, and no grid could then take it.
+    # Bokeh's json_item would keep the plot in its own document, and no grid could then take it.
     with (
         fitted(plot),
         OutputDocumentFor([plot], apply_theme=FromCurdoc, always_new=True) as document,

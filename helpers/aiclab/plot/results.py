@@ -10,8 +10,10 @@ from ..criteria import CRITERIA
 from ..inference.profiles import Profile
 from ..inference.resampling import Bootstrap
 from ..inference.significance import Significance
-from .canvas import BLUE, INK, ORANGE, canvas, grid, legend, named_rows
+from .canvas import BLUE, DATA, INK, ORANGE, Style, canvas, grid, named_rows, with_legend
 from .distributions import staircase
+
+_MARK = Style("", ORANGE, "dashed").line
 
 
 def _expect(given: Any, kind: type, maker: str) -> None:
@@ -21,7 +23,9 @@ def _expect(given: Any, kind: type, maker: str) -> None:
 
 def chosen_names(names: Iterable[str] | None, known: Iterable[str]) -> dict[str, str]:
     """The parameters to draw, each with its axis label."""
-    chosen = list(known) if names is None else [names] if isinstance(names, str) else list(names)
+    if isinstance(names, str):
+        names = [names]
+    chosen = list(known if names is None else names)
     if not chosen or not set(chosen) <= set(known):
         raise ValueError(f"Choose names from {list(known)}, not {chosen}.")
     labels = names if isinstance(names, Mapping) else {}
@@ -35,89 +39,78 @@ def comparison(table: pd.DataFrame, **options: Any) -> Any:
         raise ValueError(
             "This picture takes the table of compare or cross_validate, which has a row per model."
         )
-    criterion = next((name for name in CRITERIA if name in table), "")
-    held_out, place, delta = "delta_se" in table, np.arange(len(table)), table["delta"].to_numpy()
-    label = (
-        "held-out log-likelihood lost (± 1 standard error)" if held_out else f"Δ{criterion.upper()}"
-    )
-    names = table.index
+    delta, place, names = table["delta"].to_numpy(), np.arange(len(table)), table.index
+    if "delta_se" in table:
+        label = "held-out log-likelihood lost (± 1 standard error)"
+        error = np.nan_to_num(table["delta_se"], posinf=0)
+        start, end = delta - error, delta + error
+    else:
+        criterion = next((name for name in CRITERIA if name in table), "")
+        label = f"Δ{criterion.upper()}".replace("AICC", "AICc")
+        start, end = 0, delta
     if "weight" in table:
         names = [f"{name} (weight\u00a0{weight:.2g})" for name, weight in table["weight"].items()]
-    plot = named_rows(label.replace("AICC", "AICc"), "model", names, options)
-    error = np.nan_to_num(table["delta_se"].to_numpy(), posinf=0) if held_out else 0
-    plot.segment(
-        delta - error if held_out else 0, place, delta + error, place, color=BLUE, line_width=2
-    )
+    plot = named_rows(label, names, options)
+    plot.segment(start, place, end, place, color=BLUE, line_width=2)
     plot.scatter(delta, place, size=10, color=BLUE)
-    plot.vspan([0], line_color=INK)
+    plot.vspan([0], color=INK)
     return plot
 
 
 def profile(
     result: Profile, names: Iterable[str] | None = None, level: float = 0.95, **options: Any
 ) -> Any:
-    """Profile curves, with a dashed line at the loss of log-likelihood that sets the `level` interval.
+    """Profile curves, with a dashed line at the loss of ℓ that sets the `level` interval.
 
-    The interval of a Normal sigma comes from a formula and not from a cut, so upright dashed lines mark its ends.
-    `names` lists the parameters to draw, or maps them to axis labels.
+    The interval of a Normal sigma comes from a formula and not from a cut, so upright dashed lines
+    mark its ends. `names` lists the parameters to draw, or maps them to axis labels.
     """
     _expect(result, Profile, "profile")
-    plots, cuts, curves = [], result.cuts(level), result.curves
-    for name, label in chosen_names(names, curves).items():
-        value, loss = (
-            curves[name]["value"].to_numpy(),
-            curves[name]["log_likelihood"] - result.fit.log_likelihood,
-        )
-        finite = value[np.isfinite(value)]
-        axis = (
-            "log"
-            if finite.min() >= 0 and finite.max() > 100 * np.quantile(finite, 0.25) > 0
-            else "linear"
-        )
-        keep = np.isfinite(value) & ((value > 0) | (axis == "linear"))
+    plots, cuts = [], result.cuts(level)
+    for name, label in chosen_names(names, result.curves).items():
+        curve, axis = result.curves[name], "linear"
+        curve = curve[np.isfinite(curve["value"])]
+        least, quartile, most = curve["value"].quantile([0, 0.25, 1])
+        if least >= 0 and most > 100 * quartile > 0:
+            curve, axis = curve[curve["value"] > 0], "log"
         depth = np.fmax(5.5, 1.1 * cuts[name])
-        plot = canvas(
-            label, "ℓ − max ℓ", {"y_range": (-depth, 0.3), "x_axis_type": axis, **options}
-        )
-        plot.line(value[keep], np.maximum(loss.to_numpy()[keep], -50), color=BLUE, line_width=2.5)
-        dashed = {"line_color": ORANGE, "line_dash": "dashed", "line_width": 1.5}
+        axes = {"y_range": (-depth, 0.3), "x_axis_type": axis, **options}
+        plot = canvas(label, "ℓ − max ℓ", axes)
+        loss = curve["log_likelihood"] - result.fit.log_likelihood
+        plot.line(curve["value"], loss.clip(-50), color=BLUE, line_width=2.5)
         if np.isnan(cuts[name]):
-            plot.vspan(result.interval(level).loc[name, ["low", "high"]].tolist(), **dashed)
+            plot.vspan(result.interval(level).loc[name, ["low", "high"]].tolist(), **_MARK)
         else:
-            plot.hspan([-cuts[name]], **dashed)
-        plot.xaxis.ticker.desired_num_ticks = 4
+            plot.hspan([-cuts[name]], **_MARK)
         plots.append(plot)
     return grid(plots, 3)
+
+
+def _replicates(plot: Any, values: Any, style: Style) -> None:
+    """The ECDF of those that are finite."""
+    finite = values[np.isfinite(values)]
+    if finite.size:
+        staircase(plot, finite, style.line)
 
 
 def bootstrap(
     result: Bootstrap, names: Iterable[str] | None = None, level: float = 0.95, **options: Any
 ) -> Any:
-    """The ECDF of each parameter's replicates, with the estimate (solid) and the interval (dashed).
+    """The ECDF of each parameter's replicates, with its estimate (solid) and interval (dashed).
 
     `names` lists the parameters to draw, or maps them to axis labels.
     """
     _expect(result, Bootstrap, "bootstrap")
     plots, interval = [], result.interval(level)
     for name, label in chosen_names(names, result.replicates).items():
-        values = result.replicates[name].to_numpy()
-        finite = values[np.isfinite(values)]
-        if len(finite) < len(values):
-            label += f" ({len(values) - len(finite)} infinite or failed)"
+        values = result.replicates[name]
+        lost = np.sum(~np.isfinite(values))
+        if lost:
+            label += f" ({lost} infinite or failed)"
         plot = canvas(label, "ECDF of replicates", options)
-        if finite.size:
-            staircase(plot, finite)
-        for marks, dash in [
-            ([result.fit[name]], "solid"),
-            (interval.loc[name, ["low", "high"]], "dashed"),
-        ]:
-            plot.vspan(
-                [x for x in marks if np.isfinite(x)],
-                line_color=ORANGE,
-                line_dash=dash,
-                line_width=1.5,
-            )
-        plot.xaxis.ticker.desired_num_ticks = 4
+        _replicates(plot, values, DATA)
+        plot.vspan([result.fit[name]], color=ORANGE, line_width=2)
+        plot.vspan(interval.loc[name, ["low", "high"]].tolist(), **_MARK)
         plots.append(plot)
     return grid(plots, 3)
 
@@ -125,8 +118,8 @@ def bootstrap(
 def null_distribution(test: Significance, **options: Any) -> Any:
     """The ECDF of a test's simulated statistics, with a line at the real one."""
     _expect(test, Significance, "likelihood_ratio_test or goodness_of_fit")
-    plot, finite = canvas(test.name, "ECDF", options), test.replicates[np.isfinite(test.replicates)]
-    items = [("simulated under the null", *staircase(plot, finite))] if finite.size else []
-    line = plot.line([test.statistic] * 2, [0, 1], color=ORANGE, line_width=2.5, line_dash="dashed")
-    legend(plot, [*items, (f"the data: p-value {test.p_value:.2g}", line)])
-    return plot
+    plot = canvas(test.name, "ECDF", options)
+    _replicates(plot, test.replicates, Style("simulated under the null"))
+    look = _MARK | {"name": f"the data: p-value {test.p_value:.2g}"}
+    plot.line([test.statistic] * 2, [0, 1], **look)
+    return with_legend(plot)

@@ -1,7 +1,7 @@
 """Get plots into a notebook's outputs.
 
-After a reload, JupyterLab runs saved scripts in no fixed order, and runs none unless every cell has been run.
-So a cell that draws never counts on another: it brings its own copy of BokehJS.
+After a reload, JupyterLab runs saved scripts in no fixed order, and runs none unless every cell has
+been run. So a cell that draws never counts on another: it brings its own copy of BokehJS.
 """
 
 from typing import Any
@@ -20,7 +20,7 @@ _cell_with_library: int | None = None  # the execution count of the last cell th
 
 
 def setup() -> None:
-    """Send plots to the notebook from now on. They need no network, and are there when the notebook is reopened."""
+    """Send plots to the notebook from now on. They need no network, and survive its reopening."""
     kind: Any = "aiclab"  # Bokeh's annotations list only its own kinds of notebook
     install_notebook_hook(
         kind, load=lambda *options: None, show_doc=_display, show_app=show_app, overwrite=True
