@@ -133,3 +133,10 @@ def test_the_fitted_cdf_of_rounded_values_is_a_staircase(has_x):
     plot = al.plot.predictive_ecdf(fit, difference=True)
     (data,), band = drawn(plot, "Line"), drawn(plot, "VArea")[0]
     assert np.all((band["y1"] - 0.005 <= data["y"]) & (data["y"] <= band["y2"] + 0.005))
+
+
+def test_a_band_that_passes_zero_does_not_stretch_a_log_axis():
+    x, y = np.arange(8.0), np.array([0.3, 2, 1, 5, 3, 7, 9, 8])
+    assert least_squares_band(x, y, 0)[0] < 0
+    plot = al.plot.curves(al.fit(al.Regression(line), y, x), band=True, y_axis_type="log")
+    assert drawn(plot, "VArea")[0]["y1"].min() > 0 and len(plot.y_range.renderers) == 2

@@ -170,7 +170,7 @@ def with_legend(plot: Any) -> Any:
     The legend stands below the frame, where it hides nothing. fit.js gives it the columns that fit.
     """
     items: dict[str, list[Any]] = {}
-    for drawn in sorted(plot.renderers, key=lambda drawn: drawn.level):  # so the underlays go last
+    for drawn in sorted(plot.renderers, key=lambda drawn: drawn.level):  # so bars and bands go last
         if drawn.name:
             items.setdefault(plain(drawn.name), []).append(drawn)
     box = Legend(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,10 +106,8 @@ def ecdf(
     rows = replace(data.rows, y=data.rows.y / data.rows.scale)
     at, parts = checks.span(rows, data.discrete, is_log(options)), checks.parts(rows)
     cdfs = {fit: checks.fitted_cdfs(fit, data, at) for fit in fits.values()}
-
-    def new_figure(panel: Any) -> Any:
-        label = value_label(data.name, rows.exposure is not None)
-        return canvas(label, _height(rows), options, panel)
+    label = value_label(data.name, rows.exposure is not None)
+    new_figure = partial(canvas, label, _height(rows), options)
 
     def draw_data(plot: Any, group: int, style: Style) -> None:
         _data(plot, parts[group], data.discrete, style.line | _PALE if fits else style.line)

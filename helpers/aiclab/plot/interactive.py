@@ -46,8 +46,8 @@ def sliders(y: Any, **options: Any) -> Any:
     update = CustomJS(
         args={"alpha": alpha, "burst": burst, "source": source, "title": plot.title}, code=_UPDATE
     )
-    for slider in (alpha, burst):
-        slider.js_on_change("value", update)
+    alpha.js_on_change("value", update)
+    burst.js_on_change("value", update)
     return column(alpha, burst, with_legend(plot))
 
 

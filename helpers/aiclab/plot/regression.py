@@ -126,7 +126,7 @@ class _Picture:
         dots(plot, x, y, checks.sides(rows), style, size)
         if rows.error is not None:
             low, high = y - rows.error[0], y + rows.error[0]
-            plot.segment(x, low, x, high, color=style.colour, level="underlay", name="± error")
+            plot.segment(x, low, x, high, color=style.colour, level="guide", name="± error")
 
     def _places(self, fit: Fit, points: Array, count: int = 120) -> tuple[Array, Rows, Any]:
         """Where to draw a curve, the rows at which to evaluate the fit, and which to take.
@@ -162,8 +162,8 @@ class _Picture:
         x, rows, taken = self._places(fit, points, 25)  # each place takes a profile
         ends = confidence_band(fit, rows, replicate, 0.95)[1:, taken]
         middle, reach = self.y.mean(), np.ptp(self.y) or 1
-        tags = ["open"] if abs(ends - middle).max() > 2 * reach else []
         floor = 1e-30 if self.options.get("y_axis_type") == "log" else middle - 100 * reach
+        is_open = ends.min() < floor or abs(ends - middle).max() > 2 * reach
         ends = ends.clip(floor, middle + 100 * reach)
         plot.varea(
             x,
@@ -172,7 +172,7 @@ class _Picture:
             alpha=0.2,
             level="underlay",
             name="95% confidence band",
-            tags=tags,
+            tags=["open"] if is_open else [],
         )
 
     def scatter(self, plot: Any, points: Array, rng: np.random.Generator) -> None:

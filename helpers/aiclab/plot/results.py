@@ -39,11 +39,10 @@ def comparison(table: pd.DataFrame, **options: Any) -> Any:
         raise ValueError(
             "This picture takes the table of compare or cross_validate, which has a row per model."
         )
-    delta, place, names = table["delta"].to_numpy(), np.arange(len(table)), table.index
+    delta, place, names = table["delta"], np.arange(len(table)), table.index
     if "delta_se" in table:
         label = "held-out log-likelihood lost (± 1 standard error)"
-        error = np.nan_to_num(table["delta_se"], posinf=0)
-        start, end = delta - error, delta + error
+        start, end = delta - table["delta_se"], delta + table["delta_se"]
     else:
         criterion = next((name for name in CRITERIA if name in table), "")
         label = f"Δ{criterion.upper()}".replace("AICC", "AICc")
@@ -79,7 +78,7 @@ def profile(
         loss = curve["log_likelihood"] - result.fit.log_likelihood
         plot.line(curve["value"], loss.clip(-50), color=BLUE, line_width=2.5)
         if np.isnan(cuts[name]):
-            plot.vspan(result.interval(level).loc[name, ["low", "high"]].tolist(), **_MARK)
+            plot.vspan(result.interval(level).loc[name, ["low", "high"]], **_MARK)
         else:
             plot.hspan([-cuts[name]], **_MARK)
         plots.append(plot)
@@ -110,7 +109,7 @@ def bootstrap(
         plot = canvas(label, "ECDF of replicates", options)
         _replicates(plot, values, DATA)
         plot.vspan([result.fit[name]], color=ORANGE, line_width=2)
-        plot.vspan(interval.loc[name, ["low", "high"]].tolist(), **_MARK)
+        plot.vspan(interval.loc[name, ["low", "high"]], **_MARK)
         plots.append(plot)
     return grid(plots, 3)
 

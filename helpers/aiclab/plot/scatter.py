@@ -29,9 +29,9 @@ def residuals(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     data, rows = fit.data, fit.data.rows.at(points)
     label, across = _across(fit, points)
     side_by_side = data.groups and rows.x is None and not predictor(fit)
-    titles, members = data.columns or [None], [np.arange(len(points))]
-    if data.groups and not side_by_side:
-        titles, members = data.groups, rows.members()
+    titles, members = data.groups or data.columns or [None], rows.members()
+    if side_by_side:
+        titles, members = [None], [np.arange(len(points))]
     plots = [canvas(label, "residual (standard deviations)", options, title) for title in titles]
     for plot, (z, some) in zip(plots, product(found, members), strict=True):
         x = np.where(across == 0, zero_apart(plot, across), across)

@@ -60,7 +60,6 @@ def drawn(
         y_label = value_label(found.fit.data.name, has_trials(found.fit), is_rate)
     plot = canvas("condition", y_label, {"x_range": (-0.6, len(groups) - 0.4), **options})
     name_ticks(plot.xaxis, groups)
-    plot.xgrid.visible = False
     _replicates(plot, found, name, is_mean, paired)
     return grid([plot, _contrasts(table[table["parameter"] == name], "mean" if is_mean else name)])
 
@@ -76,7 +75,7 @@ def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired
         x = place[member] + step[member] * np.random.default_rng(0).uniform(-0.4, 0.4, rows.points)
         y = (rows.y / rows.scale)[0]
         plot.scatter(x, y, size=4, color=list(colours[member]), alpha=0.25, line_color=None)
-    values = found.estimates[name].to_numpy()
+    values = found.estimates[name]
     if paired:
         for i in set(rank):
             plot.line(place[rank == i], values[rank == i], color=INK)
