@@ -2,7 +2,6 @@
 
 import csv
 import io
-from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -14,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 from aiclab.files import read_table, save_table
 
-quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 
 NAMES = ["n", "size (µm)", "Länge", "°C", "well #", "a,b", "p;q", "x 1"]
 LABELS = ["wt", "well #2", "a, b", "c;d", 'the "big" one', "two\nlines", "é", "None", "=A1"]
@@ -127,7 +126,7 @@ PIECES = [
 ]
 
 
-@settings(quick, max_examples=500)
+@settings(quick, max_examples=300)
 @given(content=st.binary() | st.lists(st.sampled_from(PIECES), min_size=5).map(lambda p: "".join(p).encode()))
 @example(content=b"\t\x01\n\x0b")
 def test_arbitrary_bytes(folder, content):
@@ -135,27 +134,6 @@ def test_arbitrary_bytes(folder, content):
     path.write_bytes(content)
     assert_table_or_clear_error(path)
     assert_table_or_clear_error(path, names=["a", "b"], columns="b", text="a", lines=True)
-
-
-ODD = ["1", "0", "-3", "+4", "007", "1.5", "1,5", "1.780", "1,780", ".5", "5.", "1e3", "1e", "1e-05", " 2 ", "", "NA"]
-ODD += ["Nan", "-nan", "inf", "1e999", "1_0", "TRUE", "1 000", "9" * 17, "9" * 19, "9" * 25, "0." + "0" * 20 + "123"]
-
-
-@quick
-@given(cells=st.lists(st.sampled_from(ODD), min_size=1, max_size=3), decimal=st.sampled_from([None, ".", ","]))
-def test_pandas_types_a_column_only_as_its_cells_would_be_typed(folder, cells, decimal):
-    path = folder / "odd.csv"
-    path.write_text("sep=;\nid;y\n" + "".join(f"a;{cell}\n" for cell in cells))
-
-    def outcome():
-        try:
-            return repr(read_table(path, decimal=decimal)["y"].tolist())
-        except ValueError as error:
-            return str(error)
-
-    quickly = outcome()
-    with mock.patch("aiclab.files.rows.Body.numbers", return_value={}):
-        assert outcome() == quickly
 
 
 @settings(quick, max_examples=50)

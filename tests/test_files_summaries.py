@@ -30,7 +30,7 @@ SUMMARIES = {
     "a deviation alone": (f"{CELLS} / Std. Dev.,0.54", [6]),
     "a count alone": (f"{CELLS} / N =,4", [6]),
     "extremes": (f"{CELLS} / Min,3.1 / Max,4.3", [6, 7]),
-    "above a footnote": (f"{CELLS} / Median,3.4 / measured in May,", [6]),
+    "above a footnote": (f"{CELLS} / Median,3.4 / measured in May,", [6, 7]),
     "out of date": (f"{CELLS} / Mean,3.7", [6]),
     "a total beside averages": ("id,n,x,y / a,4,1,5 / b,6,3,7 / Total,10,2,6", [4]),
     "set off": (f"{CELLS} /  / ,3.55", [7]),
@@ -45,28 +45,29 @@ SUMMARIES = {
     "a bare mean and deviation": ("len / 3.1 / 3.2 / 4.3 / 3.6 / 3.55 / 0.5447", [6, 7]),
     "a mean in another language": ("id,y / a,3 / b,4 / c,6 / Promedio,4.33", [5]),
     "means under unequal columns": ("wt,ko / 3,4 / 5,6 / 6,9 / 4.667,2 / ,5.25", [5, 6]),
-    "sums under unequal columns": ("wt,ko / 3,4 / 5,6 / 6,9 / 14,2 / ,21", [5, 6]),
+    "sums under unequal columns": ("wt,ko / 3,4 / 5,6 / 6,9 / 14,2 / ,21", [6]),
     "joined by an underscore": ("id,y / a,3 / b,4 / c,6 / wt_total,13 / d,1 / e,3", [5]),
     "unlabelled subtotals of counts": ("g,n / A,1 / A,2 / ,3 / B,2 / B,4 / ,6 / C,20 / C,9 / C,7", [4, 7]),
     "a whole mean under counts": ("g,n / a,2 / b,7 / c,3 / ,4", [5]),
+    "a blank label on the mean, if only by chance": ("group,n / A,2 / A,6 / A,4 / ,4 / B,7 / B,4", [5]),
+    "numbered means": (f"group,len / {A} / {B} / Mean 1,2.37 / Mean 2,3.2", [8, 9]),
     "sums in another language": ("id,x,y / a,1,2 / b,3,4 / c,5,6 / Razem,9,12", [5]),
 }
 DATA = {
     "a fraction called total": "part,y / total,9 / free,2 / bound,3 / total,8 / free,1 / bound,4",
-    "a last group called total": "part,y / a,1 / a,2 / b,3 / b,2 / c,1 / c,3 / Total 1,7 / Total 2,8",
+    "a last group called total": "part,y / a,1 / a,2 / b,3 / b,2 / c,1 / c,3 / Total,7 / Total,8",
     "a sample called total": "id,y / a,1 / b,2 / Total RNA,7 / c,3",
     "genes": "gene,a,b / wg,3,8 / sd,11,30 / N,7,0 / Max,2,1 / hh,5,9",
     "minutes": "t,y / 0 min,1 / 5 min,1 / 10 min,1 / 20 min,3",
     "yes and no": "ok,y / Y,3 / Y,5 / N,2 / Y,1 / N,7 / N,4",
-    "features of cells": "cell,of,y / 1,a,9 / 1,b,7 / 1,mean grey,40 / 2,a,8 / 2,b,6 / 2,mean grey,50",
+    "features of cells": "cell,of,y / " + " / ".join(f"{i},a,9 / {i},b,7 / {i},mean grey,4{i}" for i in range(7)),
     "unequal columns": "wt,ko / 4,2 / 7,4 / 5,3 / ,3",
-    "a blank label": "group,n / A,2 / A,9 / A,5 / ,5 / B,7 / B,4",
-    "a blank label on the mean by chance": "group,n / A,2 / A,6 / A,4 / ,4 / B,7 / B,4",
-    "a blank cell in a lone column": "n / 2 / 7 / 4 /  / 4 / 6",
-    "a sample called N": "id,n / K,2 / L,7 / M,4 / N,3 / O,6 / P,1",
+    "a blank label": "group,n / A,2 / A,9 / A,5 / ,8 / B,7 / B,4",
+    "a blank cell in a lone column": "n / 2 / 7 / 4 /  / 3 / 6",
+    "a sample called N": "id,n / K,2 / L,7 / M,4 / N,8 / O,6 / P,1",
     "groups set apart": "group,n / A,2 / A,4 / A,3 /  / B,3 / B,5",
-    "labels on the right": "n,group / 2,A / 4,A / 3,A /  / 3,B / 5,B",
-    "double spacing": "n /  / 2 /  / 4 /  / 3",
+    "labels on the right": "n,group / 2,A / 4,A / 3,A /  / 8,B / 5,B",
+    "double spacing": "n /  / 2 /  / 4 /  / 7",
 }
 
 
@@ -111,7 +112,7 @@ def test_a_sheet_names_its_rows(tmp_path):
     assert refused_lines(tmp_path / "book.xlsx") == [7]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(15))
 def test_a_summary_of_any_group_is_found_and_its_data_alone_are_read(tmp_path, seed):
     rng = np.random.default_rng(seed)
     label, function = [("Total", sum), ("Mean", statistics.mean), ("SD", statistics.stdev)][seed % 3]

@@ -188,7 +188,7 @@ def test_a_model_that_fails_stops_no_other(csv):
         measurement_models(), csv({"y": np.random.default_rng(5).normal(size=50)}), "y"
     )
     assert row(report, "ranking", model="gamma").note.startswith("Not fitted.")
-    assert "No fit was found for lognormal, gamma, Weibull and exponential (" in report.cautions
+    assert "leaves out lognormal, gamma, Weibull and exponential," in report.cautions
     assert "nan" not in repr(report).lower() and "<NA>" not in repr(report)
 
 
@@ -218,7 +218,7 @@ def test_sorted_and_numbered_samples_are_not_taken_for_curves(csv):
 
 def test_times_in_whole_frames_are_not_taken_for_doses(csv):
     frames = 5 * np.ceil(np.random.default_rng(8).exponential(3, 500)).clip(max=8)
-    assert "counts worksheet" in worksheet(NORMAL, csv({"t": frames}), "t", resolution=0).cautions
+    assert "counts worksheet" in worksheet(NORMAL, csv({"t": frames}), "t", rounded="up").cautions
 
 
 def test_three_against_three_is_a_t_test(csv):
@@ -291,7 +291,7 @@ LINES = (
         ("2.5,b,1,,5", {}, "mine.csv, column 'y'.*fractions at line 8.*measurements"),
         ("-1,b,1,,5", {}, "column 'y'.*-1 at line 8"),
         ("2,,1,,5", {"condition": "g"}, "column 'g' is empty at line 8"),
-        ("2,b,0,,5", {"exposure": "size"}, "exposure from 'size'.*0 at line 8"),
+        ("2,b,0,,5", {"exposure": "size"}, "exposure.*0 at line 8"),
         ("2,b,1,,5", {"exposure": "empty"}, "column 'empty' is empty"),
         ("2,b,1,,5", {"condition": "G"}, "no column 'G'.*'g'"),
         ("2,b,1,,5", {"condition": "g", "control": "c"}, r"not among.*\['a', 'b'\]"),

@@ -174,6 +174,15 @@ def test_sheets_that_must_be_retyped(sheet, rows, message):
         worksheet(LINE, sheet(rows), **PRISM)
 
 
+@pytest.mark.parametrize(
+    "twins",
+    [("a b", "a\xa0b"), ("M\xfcller", "Mu\u0308ller"), ("a b", "a  b"), ("a", "a\u200b"), ("5 \xb5M", "5 \u03bcM")],
+)
+def test_labels_that_look_alike_are_not_taken_for_two_conditions(sheet, twins):
+    with pytest.raises(ValueError, match="column 'g' holds.*copy one to all their cells"):
+        worksheet(NORMAL, sheet({"y": SAMPLE, "g": [*twins, "other"] * 10}), "y", condition="g")
+
+
 def test_the_other_micro_can_be_copied_from_the_refusal(sheet):
     path = sheet({"size (\xb5m)": SAMPLE})
     with pytest.raises(ValueError, match="Copy its name.*two kinds of µ") as refusal:

@@ -8,17 +8,17 @@ import re
 from itertools import takewhile, zip_longest
 from statistics import median_high
 
-from .rows import Row, Source
-from .values import NUMBER, shape
+from .rows import Row, Source, split
+from .values import NUMBER
 
 _MOST_DETAILS = 3  # more rows of numbers than this above a header may be data
+_HEAD, _SAMPLE = 300, 100_000  # the layout is judged by so many first rows, and characters
+_MEASURED = re.compile(r"0\d*|[-+−]\d.*|\d*[.,]\d.*")  # a number that cannot be a row's name
 _NO_READING = "SD", "SEM", "N"  # as Prism heads the columns beside a mean
 
 
-def find_separator(text: str, header: int) -> str:
-    """Return the separator that a `sep=` line names, or else the one that splits the most rows."""
-    if stated := re.match(r'"?sep=([,;\t|])', text):
-        return stated[1]
+def find_separator(text: str) -> str:
+    """Return the separator that splits the most rows. A tie goes to what frees most digits."""
     if re.match(r'("[^"\n]*" )*"[^"\n]*"\n("[^"\n]*"|[-.\d]+) ["\w-]', text):  # R's write.table
         return " "
     if doubt := re.search(r"(?m)^([^#,\n]*, [^,\n]*)\n[-\d\n]*,[-\d,\n]*\Z", text[:5000]):
@@ -28,14 +28,14 @@ def find_separator(text: str, header: int) -> str:
         )
 
     def splits(sep: str) -> tuple[int, int, int]:
-        rows = Source(text, sep).head(header)
-        split = [row for row in rows if len(row.cells) > 1]
-        if split and rows[0].words and all(NUMBER.fullmatch(row.text.strip()) for row in split):
-            split = []  # under a single name, 1,5 is one number
-        digits = sum(len(row.cells[j]) for row in split for j in row.numbers)
-        return len(split), digits, -len(rows)
+        rows = split(text[:_SAMPLE], sep)[:_HEAD]
+        parted = [row for row in rows if len(row.cells) > 1]
+        if parted and rows[0].words and all(NUMBER.fullmatch(row.text.strip()) for row in parted):
+            parted = []  # under a single name, 1,5 is one number
+        digits = sum(len(row.cells[j]) for row in parted for j in row.numbers)
+        return len(parted), digits, -len(rows)
 
-    return max("\t;,", key=splits)  # a tie goes to the one that frees the most digits
+    return max("\t;,", key=splits)
 
 
 def find_table(
@@ -43,12 +43,12 @@ def find_table(
     first: int,
     last: int,
     names: list[str],
-) -> tuple[list[str], list[Row], str]:
-    """Return the columns' names, the first rows of data, and what to set if the header is wrong.
+) -> tuple[list[str], int, str]:
+    """Return the columns' names, the first line of data, and what to set if the header is wrong.
 
     The header runs from line `first` to line `last`. They are 0 if it must be sought.
     """
-    rows = source.head(first)
+    rows = [row for row in source.rows if row.line >= first][:_HEAD]
     if first and not (rows and rows[0].line == first):
         raise ValueError(f"header={first}, but that {source.unit} is empty or a comment.")
     if len(rows) > 1 and not first:
@@ -57,7 +57,7 @@ def find_table(
     if not body:
         raise ValueError("there are no data. A table needs a row of names and a row of values.")
     titles = rows[0].cells
-    if source.unit == "line" and _has_row_names(rows[0], body):
+    if _has_row_names(rows[0], body, source.sep):
         titles = ["", *titles]
     elif last > first:
         # The first column's name may stand lower, and so may that of a column that is no reading.
@@ -66,12 +66,12 @@ def find_table(
 
     advice = "If another row holds the names of the columns, set header= to its number."
     for row in takewhile(lambda row: not row.numbers or row.cells[1:3] == ["1", "2"], body[:-1]):
-        lines = rows[0].line, row.line
         advice = (
-            f"If the header runs down to {source.unit} {row.line}, set header={lines}, which takes "
-            "the names from its top. To take them from lower down, set header= to that number."
+            f"If the header runs down to {source.unit} {row.line}, set header=({rows[0].line}, "
+            f"{row.line}), which takes the names from its top. To take them from lower down, set "
+            "header= to that number."
         )
-    return names or titles, body, advice
+    return names or titles, body[0].line, advice
 
 
 def _find_header(rows: list[Row], unit: str, is_absent: bool) -> int:
@@ -97,7 +97,7 @@ def _find_header(rows: list[Row], unit: str, is_absent: bool) -> int:
     if above.line + 1 == rows[at].line and above.reach - above.filled[0] >= len(above.filled):
         at -= 1  # its names have gaps between them, so each is spread over several columns
 
-    top, below = rows[at], rows[at + 1 :]
+    top, *below = rows[at:]
     if below and not _holds_names(top, below):
         raise ValueError(
             f"there seems to be no header: {unit} {top.line} holds {top.cells[:5]}. If that is "
@@ -117,8 +117,13 @@ def _find_header(rows: list[Row], unit: str, is_absent: bool) -> int:
 
 def _resembles(row: Row, others: list[Row]) -> bool:
     """Tell whether a word in a row is like another of its column, as a name would not be."""
-    seen = {(j, shape(other.cells[j])) for other in others for j in other.words}
-    return any((j, shape(row.cells[j])) in seen for j in row.words)
+    seen = {(j, _shape(other.cells[j])) for other in others for j in other.words}
+    return any((j, _shape(row.cells[j])) in seen for j in row.words)
+
+
+def _shape(label: str) -> str:
+    """Return what labels such as s1 and s12 have in common."""
+    return re.sub(r"\d+", "0", label)
 
 
 def _holds_names(row: Row, below: list[Row]) -> bool:
@@ -132,13 +137,11 @@ def _holds_names(row: Row, below: list[Row]) -> bool:
     return len(labels) == len(below) and (side < row.filled[0] or labels[:2] == ["A", "B"])
 
 
-def _has_row_names(top: Row, rows: list[Row]) -> bool:
+def _has_row_names(top: Row, rows: list[Row], sep: str) -> bool:
     """Tell whether the header leaves out the cell above the row names, as R's write.table does."""
-    first, width = {row.cells[0] for row in rows}, len(top.cells) + 1
-    if any(len(row.cells) != width for row in rows) or len(first) < len(rows):
-        return False
-    if rows[0].text.startswith('"'):
-        return any(row.cells[-1] for row in rows)
+    widths, names = {len(row.cells) for row in rows}, {row.cells[0] for row in rows}
+    is_shifted = widths == {len(top.cells) + 1} and len(names) == len(rows)
     # Without R's quotes, a name may have been forgotten, a tab doubled, or a number split.
-    named = all(re.fullmatch(r"[1-9]\d*", cell) or not NUMBER.fullmatch(cell) for cell in first)
-    return top.sep == "\t" and named and len(set().union(*(row.filled for row in rows))) == width
+    are_labels = sep == "\t" and not any(map(_MEASURED.fullmatch, names))
+    is_from_r = are_labels or rows[0].text.startswith('"')
+    return is_shifted and is_from_r and any(all(row.cells) for row in rows)

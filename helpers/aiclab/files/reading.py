@@ -1,6 +1,8 @@
 """From a file to a DataFrame."""
 
+import csv
 import gzip
+import re
 import zlib
 from collections.abc import Collection, Sequence
 from itertools import count, zip_longest
@@ -11,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from .layout import find_separator, find_table
-from .rows import Body, Source
+from .rows import Source, body, split
 from .summaries import check_summaries
-from .values import Column, check_split, shown_mark
+from .values import Column, shown_mark
 from .workbook import read_sheet
 
 MAX_BYTES = 1_000_000_000
@@ -107,25 +109,14 @@ class Table:
             raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
         first, last = np.resize(header or 0, 2)
         source = self.source = _open(Path(path).expanduser(), sheet, decimal, first)
-        titles, head, self.advice = find_table(source, first, last, listed(names))
-        body = Body(source, head[0].line, len(titles))
+        titles, start, self.advice = find_table(source, first, last, listed(names))
+        cells = body(source, start, titles)
+        self.titles = _distinct(titles, cells.shape[1])
         self.keep_summaries = keep_summaries
-        self.titles = _distinct(titles, body.width)
-        is_text = [name in text for name in self.titles]
-
-        tops = zip(is_text, zip_longest(*(row.cells for row in head), fillvalue=""), strict=False)
-        shown = (Column("", np.array(cells, object), body.lines, flag) for flag, cells in tops)
-        is_point = source.unit == "row" or source.sep == ","
-        known = decimal or ("." if is_point else shown_mark(shown))
-        # Columns of plain numbers are read as such, which is quicker than cell by cell.
-        likely = [j for j, title in enumerate(titles) if title and not is_text[j]]
-        values = body.numbers(likely, None if source.unsure else known)
-        rest = [j for j in range(body.width) if j not in values]
-        values |= body.read(body.data, rest, dtype=object)
 
         self.columns, self.names, self.row_names = {}, [], []
         for j, (name, title) in enumerate(self.titles.items()):
-            column = self.columns[name] = Column(name, values.pop(j), body.lines, is_text[j])
+            column = self.columns[name] = Column(cells[j].rename(name), name in text)
             if not any(titles[: j + 1]) and not column.blank.all():
                 self.row_names.append(name)
                 column.numeric &= not column.words
@@ -133,11 +124,11 @@ class Table:
             if title or name in self.row_names or (any(titles[j:]) and not column.numeric):
                 self.names.append(name)
 
-        numeric = [column for column in self.columns.values() if column.numeric]
-        self.known = known or shown_mark(numeric)
+        numeric = {name: column for name, column in self.columns.items() if column.numeric}
+        self.known = decimal or ("." if source.sep in ("", ",") else shown_mark(numeric.values()))
         mark = self.known or ("," if source.sep == ";" else ".")
-        numbers = {column.name: column.as_numbers(mark, bool(decimal)) for column in numeric}
-        self.numbers = pd.DataFrame(numbers, body.lines, copy=False)
+        numbers = {name: column.as_numbers(mark, bool(decimal)) for name, column in numeric.items()}
+        self.numbers = pd.DataFrame(numbers, cells.index)
 
     def check_names(self, names: list[str]) -> None:
         """Raise at a name that no column has, or whose column is empty."""
@@ -153,26 +144,25 @@ class Table:
 
     def frame(self, wanted: list[str], has_remarks: bool = True) -> pd.DataFrame:
         """Return the wanted columns as numbers or text, once nothing in the table is in doubt."""
-        is_text_file = self.source.unit == "line"
         for name, column in self.columns.items():
-            is_shifted = is_text_file and self.titles[name] is None  # by a separator too many
+            is_shifted = self.source.sep and self.titles[name] is None  # by a separator too many
             if is_shifted or not (has_remarks or self.titles[name] or name in self.names):
                 column.refuse(
-                    filter(None, column.cells),
+                    filter(None, column.distinct),
                     "has no name above it. Name the column that lacks a name, which may be the "
                     f"first, or mend a value that a separator split. {self.advice}",
                 )
         kept = {name: self.columns[name] for name in self.names + wanted}
-        if is_text_file:
-            check_split(*kept.values())
         numbers = self.numbers.filter(kept).iloc[:, :50].astype(float)
         if numbers.size and not self.keep_summaries:
-            check_summaries([*kept.values()], numbers.where(np.isfinite), bool(self.row_names))
+            check_summaries([*kept.values()], numbers.where(np.isfinite), self.row_names)
         values = {}
         for name in wanted:
             if name in self.numbers:
-                kept[name].check_numbers(self.known, self.source.unsure, self.advice)
-            values[name] = self.numbers[name] if name in self.numbers else kept[name].as_text()
+                values[name] = self.numbers[name]
+                kept[name].check_numbers(values[name], self.known, self.source.unsure, self.advice)
+            else:
+                values[name] = kept[name].as_text()
         return pd.DataFrame(values, self.numbers.index).infer_objects()
 
 
@@ -188,18 +178,18 @@ def _open(path: Path, sheet: str | None, decimal: str | None, header: int) -> So
     from charset_normalizer import from_bytes
 
     name = path.name.lower()
-    opener, most = (gzip.open, MAX_BYTES + 1) if name.endswith(".gz") else (open, -1)
     try:
-        with opener(path, "rb") as file:
-            if path.stat().st_size > MAX_BYTES or len(content := file.read(most)) > MAX_BYTES:
-                raise ValueError(f"it holds more than {MAX_BYTES:,} bytes. Split the file.")
+        with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError("this is not a whole gzip file. Copy or download it again.") from error
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"it holds more than {MAX_BYTES:,} bytes. Split the file.")
     if name.endswith(".xlsx"):
         return read_sheet(content, sheet, decimal)
     if not name.removesuffix(".gz").endswith((".csv", ".tsv", ".txt")):
         raise ValueError("only .csv, .tsv, .txt and .xlsx files are read. Save it as one.")
-    if sheet is not None:
+    if sheet:
         raise ValueError("only a workbook has sheets. Leave out sheet=.")
     # A table is not prose. Scored as such, "°C" in UTF-8 loses to "Â°C", so scoring is off.
     match = from_bytes(
@@ -212,8 +202,14 @@ def _open(path: Path, sheet: str | None, decimal: str | None, header: int) -> So
     ).best()
     if match is None or "\0" in (text := str(match)):
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252. Save as 'CSV UTF-8'.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff") + "\n"
-    return Source(text, find_separator(text, header))
+    text = re.sub("\r\n?", "\n", text).lstrip("\ufeff") + "\n\n"
+    stated = re.match(r'"?sep=([,;\t|])', text)
+    from_header = text.split("\n", max(header - 1, 0))[-1]
+    sep = stated[1] if stated else find_separator(from_header)
+    try:
+        return Source(split(text, sep), "line", sep)
+    except csv.Error as error:
+        raise ValueError("a cell is too long, or a quote runs on. Delete or close it.") from error
 
 
 def _distinct(titles: list[str], width: int) -> dict[str, str | None]:

@@ -1,12 +1,14 @@
-"""Split a text into cells: the first rows one by one, and the whole table with pandas' parser."""
+"""Split a text into rows of cells."""
 
+import csv
 import io
 import re
-import warnings
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from .values import MISSING, NUMBER
@@ -14,127 +16,89 @@ from .values import MISSING, NUMBER
 # A spreadsheet error such as #DIV/0! is no comment, and neither is a label such as #3.
 HASHED = r"#(?!N/A|NAME\?|[A-Z/0]+!)"
 COMMENT = HASHED + r"(?!\d)"
-# A quoted part, which may hold separators and lines, and the rest.
-CELL = r' *+((?:"[^"]*+")*+)([^{sep}\n]*+)[{sep}\n]'
-# Before 3.1, pandas drops digits unless it is told not to.
-EVERY_DIGIT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
+_JOINED = re.compile(rf"(?i)[ ,;\t|]{NUMBER.pattern}$")  # a cell that ends in another
 
 
+@dataclass
 class Row:
-    """A row as it stands in the file.
+    """A row that starts at `line`. Its `cells` have lost the quotes and spaces round them."""
 
-    Its `cells` have lost the quotes and spaces round them. The positions of those that are
-    `filled` run up to `reach`, and are divided into `numbers`, `words` and missing values.
-    """
+    line: int
+    cells: list[str]
+    text: str = ""
 
-    def __init__(self, line: int, text: str, sep: str) -> None:
-        self.line, self.text, self.sep = line, text, sep
-        parts = re.findall(CELL.format(sep=sep), text)
-        self.cells = [(quoted[1:-1].replace('""', '"') + rest).strip() for quoted, rest in parts]
-        self.filled = [j for j, cell in enumerate(self.cells) if cell]
-        self.reach = max(self.filled, default=-1)
-        self.numbers = {j for j in self.filled if NUMBER.fullmatch(self.cells[j])}
-        self.words = {j for j in self.filled if self.cells[j] not in MISSING} - self.numbers
+    @cached_property
+    def filled(self) -> list[int]:
+        """The positions of the cells that are not empty."""
+        return [j for j, cell in enumerate(self.cells) if cell]
+
+    @property
+    def reach(self) -> int:
+        return self.filled[-1]
+
+    @cached_property
+    def numbers(self) -> set[int]:
+        return {j for j in self.filled if NUMBER.fullmatch(self.cells[j])}
+
+    @cached_property
+    def words(self) -> set[int]:
+        return {j for j in self.filled if self.cells[j] not in MISSING} - self.numbers
 
 
 class Source(NamedTuple):
-    """A text whose lines all end in a line feed. A sheet's texts like 1.780 are `unsure`."""
+    """The rows that are not empty. A sheet has no `sep`, and its texts like 1.780 are `unsure`."""
 
-    text: str
-    sep: str
-    unit: str = "line"
+    rows: list[Row]
+    unit: str
+    sep: str = ""
     unsure: Collection[str] = ()
 
-    def pieces(self, first: int, together: int) -> Iterator[tuple[int, str, str | None]]:
-        """Yield the line number and text of each row but comments, from line `first` on.
 
-        A row is tidy if it is on one line, and pandas splits it as we do. Such rows may come
-        several `together`, and the third item tells them from the rest.
-        """
-        sep, line = self.sep, 1
-        comment = rf'# .*|{COMMENT}[^{sep}\n]*+[ {sep}]*+|"# [^"\n]*+"[{sep}]++|```.*|"?sep=.*'
-        begins_with_value = rf'(?=[ "{sep}+.-]*+(?!sep=)\w)'
-        tidy = rf'{begins_with_value}[^"\n]*+(?:(?<![^{sep}\n])"[^"\n]*+"[^"\n]*+)*+\n'
-        row = rf"(?P<tidy>(?:{tidy}){{1,{together}}})|(?:{CELL.format(sep=sep)})+?(?<=\n)"
-        skipped = rf"\A(?:.*\n){{{first - 1}}}| *(?:{comment})\n"
-        for match in re.finditer(rf"{skipped}|(?P<row>{row})", self.text):
-            if match["row"]:
-                yield line, match["row"], match["tidy"]
-            line += match[0].count("\n")
-
-    def head(self, first: int) -> list[Row]:
-        """Return enough rows that are not empty, from line `first` on, to judge the layout by."""
-        rows, size = [], 0
-        for line, text, _ in self.pieces(first or 1, together=1):
-            if (row := Row(line, text, self.sep)).filled:
-                rows.append(row)
-                size += len(text) + 100
-            if len(rows) > 10 and size > 100_000:
-                break
-        return rows
+def split(text: str, sep: str) -> list[Row]:
+    """Return a text's rows, less the comments and the empty ones."""
+    # "# a note", a lone "#note", a note that Excel put in quotes, a code fence, or "sep=;".
+    comment = rf'# .*|{COMMENT}[^{sep}\n]*+[ {sep}]*+|"# [^"\n]*+"[{sep}]++|```.*|"?sep=.*'
+    skipped = re.compile(rf" *({comment})\n")
+    lines = io.StringIO(text).readlines()
+    rows, remaining = [], enumerate(lines)
+    for i, line in remaining:
+        if not skipped.fullmatch(line):
+            onward = chain([line], (more for _, more in remaining))  # a quoted cell may take more
+            reader = csv.reader(onward, delimiter=sep, skipinitialspace=True)
+            cells = list(map(str.strip, next(reader)))
+            if any(cells):
+                rows.append(Row(i + 1, cells, "".join(lines[i : i + reader.line_num])))
+    return rows
 
 
-def join_cells(cells: list[str], sep: str) -> str:
-    """Return cells as a line. A carriage return stands for each line break in a cell."""
-    quoted = ('"' + cell.replace('"', '""').replace("\n", "\r") + '"' for cell in cells)
-    return sep.join(quoted) + "\n"
-
-
-class Body:
-    """The rows from line `first` on, for pandas: one to a line, under a header of full `width`."""
-
-    def __init__(self, source: Source, first: int, width: int) -> None:
-        sep = self.sep = source.sep
-        texts, lines, untidy = [], [], []
-        for line, text, is_tidy in source.pieces(first, together=1000):
-            if not is_tidy:
-                if not (row := Row(line, text, sep)).filled:
-                    continue
-                untidy.append(row)
-                text = join_cells(row.cells, sep)
-            unquoted = "".join(text.split('"')[::2]).split("\n")
-            width = max(width, *(one.count(sep) + 1 for one in unquoted))
-            lines.append(line + np.arange(len(unquoted) - 1))
-            texts.append(text.encode())
-        self.lines, self.width = pd.Index(np.concatenate(lines), name=source.unit), width
-        _check_untidy(untidy, len(self.lines))
-        self.data = b"".join([b"x", sep.encode() * (width - 1), b"\n", *texts])
-        if len(self.lines) * width > 10 * len(self.data) + 10_000_000:
-            raise ValueError(f"its {width:,} columns are nearly all empty. Delete stray cells.")
-
-    def numbers(self, positions: list[int], mark: str | None) -> dict[int, np.ndarray]:
-        """Return those of the columns that hold only plain numbers, with no mark but `mark`."""
-        # pandas would take 007 for 7, and either mark for the decimal one. An x leaves those to us.
-        signs = ".,".replace(self.sep, "")
-        marks = "".join("." if sign == mark else "x" for sign in signs)
-        data = self.data.translate(bytes.maketrans(signs.encode(), marks.encode()))
-        data = re.sub(rf'0\d(?<![^{self.sep}\n" ]0\d)'.encode(), b"x", data)
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            found = self.read(data, positions, na_values=MISSING, **EVERY_DIGIT)
-        return {j: column for j, column in found.items() if _is_exact(column)}
-
-    def read(self, data: bytes, positions: list[int], **options: Any) -> dict[int, np.ndarray]:
-        """Return some columns of the `data`, by position."""
-        options.update(lineterminator="\n", skip_blank_lines=False, keep_default_na=False)
-        table = pd.read_csv(io.BytesIO(data), sep=self.sep, usecols=positions, **options)
-        return dict(zip(positions, (column.to_numpy() for _, column in table.items()), strict=True))
-
-
-def _is_exact(column: np.ndarray) -> bool:
-    """Tell whether a column holds numbers, none of which has lost its last digits."""
-    if column.dtype == float:
-        return np.fmax.reduce(abs(column)) < 2**53
-    return column.dtype == np.int64
-
-
-def _check_untidy(rows: list[Row], total: int) -> None:
-    """Raise at a row that may be a comment, unless all are, or whose quote swallows whole rows."""
-    hashed = [row for row in rows if re.match(HASHED, row.text.lstrip(" "))]
-    if 0 < len(hashed) < total:
+def body(source: Source, first: int, titles: list[str]) -> pd.DataFrame:
+    """Return the cells from line `first` on, by line, with at least a column for each title."""
+    rows = [row for row in source.rows if row.line >= first]
+    hashed = [row for row in rows if re.match(f" *{HASHED}", row.text)]
+    if 0 < len(hashed) < len(rows):
         raise ValueError(
             f"line {hashed[0].line} starts with {hashed[0].cells[0][:60]!r}, which may be data or "
             "a comment. Put the cell in quotes if it is data, or a space after the # if not."
         )
-    for row in rows:
-        if sum(0 < len(row.cells) - 1 <= line.count(row.sep) for line in row.text.split("\n")) > 1:
+    has_columns = re.search("[ ,;\t|]", " ".join(titles))
+    for row in rows if source.sep else []:  # a sheet's cells can't be split wrongly
+        if _runs_on(row, source.sep):
             raise ValueError(f"line {row.line} has a quote that runs on. Delete or close it.")
+        if len(row.cells) == 1 and has_columns and row.words and _JOINED.search(row.cells[0]):
+            raise ValueError(
+                f"line {row.line}, {row.cells[0][:60]!r}, seems to hold several columns. Separate "
+                "them by commas, semicolons or tabs throughout. If it is one label, end the line "
+                "with a separator, and if it is a remark, start it with # and a space."
+            )
+    widths = [len(row.cells) for row in rows]
+    width = max(len(titles), *widths)
+    if len(rows) * width > 10 * sum(widths) + 10_000_000:
+        raise ValueError(f"its {width:,} columns are nearly all empty. Delete stray cells.")
+    cells = [row.cells + [""] * (width - len(row.cells)) for row in rows]
+    return pd.DataFrame(cells, pd.Index([row.line for row in rows], name=source.unit), dtype=object)
+
+
+def _runs_on(row: Row, sep: str) -> bool:
+    """Tell whether a quote took in the empty line that ends the text, or lines as wide as a row."""
+    whole = [line for line in row.text.split("\n") if 0 < len(row.cells) - 1 <= line.count(sep)]
+    return row.text.endswith("\n\n") or len(whole) > 1

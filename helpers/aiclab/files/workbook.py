@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .rows import COMMENT, Source, join_cells
+from .rows import COMMENT, Row, Source
 from .values import TWO_WAYS
 
 MAX_UNPACKED_BYTES = 500_000_000
@@ -40,7 +40,7 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
         if sheet not in formulas.sheetnames and (sheet is not None or len(used) > 1):
             raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to one, in quotes.")
         name = sheet or [*used, *formulas.sheetnames][0]
-        return _as_text(formulas[name], stored[name], decimal)
+        return _as_rows(formulas[name], stored[name], decimal)
     except (_Refusal, MemoryError):
         raise
     except Exception as error:  # damage surfaces as a zip, XML, key, type or value error
@@ -64,10 +64,10 @@ def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
         yield row
 
 
-def _as_text(formulas: Any, stored: Any, decimal: str | None) -> Source:
-    """Return a sheet's rows, a line for each. A comment leaves its line empty."""
-    lines, unsure = [], set()
-    for row, results in zip(_rows(formulas), _rows(stored), strict=True):
+def _as_rows(formulas: Any, stored: Any, decimal: str | None) -> Source:
+    """Return a sheet's rows as text, less the comments and the empty ones."""
+    rows, unsure = [], set()
+    for line, (row, results) in enumerate(zip(_rows(formulas), _rows(stored), strict=True), 1):
         cells = []
         for cell, result in zip(row, results, strict=True):
             if cell.data_type == "f" and result.value is None and result.data_type != "str":
@@ -76,14 +76,15 @@ def _as_text(formulas: Any, stored: Any, decimal: str | None) -> Source:
                     "workbook in a spreadsheet and save it again."
                 )
             text = "" if result.value is None else str(result.value).strip()
-            if isinstance(result.value, str) and not decimal and TWO_WAYS.fullmatch(text):
+            if isinstance(result.value, float):
+                text = text.replace(".", decimal or ".")
+            elif not decimal and TWO_WAYS.fullmatch(text):
                 unsure.add(text)
-            is_decimal = decimal and isinstance(result.value, float)
-            cells.append(text.replace(".", str(decimal)) if is_decimal else text)
-        filled = [cell for cell in cells if cell]
-        is_comment = len(filled) == 1 and re.match(COMMENT, filled[0])
-        lines.append(join_cells([] if is_comment else cells, "\t"))
-    return Source("".join(lines), "\t", "row", unsure)
+            cells.append(text)
+        filled = list(filter(None, cells))
+        if len(filled) > 1 or (filled and not re.match(COMMENT, filled[0])):
+            rows.append(Row(line, cells))
+    return Source(rows, "row", unsure=unsure)
 
 
 def save_table(
@@ -124,24 +125,20 @@ def save_table(
                 "save_table takes a DataFrame, a Series, or a dict that has one of these for each "
                 f"sheet, and not {sheet!r:.60}."
             )
-        taken = str(name).lower() in map(str.lower, book.sheetnames)
-        if taken or not re.fullmatch(r"(?!')[^][:*?/\\\x00-\x1f]{1,31}(?<!')", str(name)):
+        name = str(name)
+        taken = name.lower() in map(str.lower, book.sheetnames)
+        if taken or not re.fullmatch(r"(?!')[^][:*?/\\\x00-\x1f]{1,31}(?<!')", name):
             raise ValueError(
                 f"No sheet can be called {name!r}. Use from 1 to 31 characters, none of which is "
                 "among []:*?/\\', and no name twice."
             )
-        _fill(book.create_sheet(str(name)), sheet)
-    packed = io.BytesIO()
-    book.save(packed)
+        _fill(book.create_sheet(name), sheet)
 
     path.parent.mkdir(parents=True, exist_ok=True)
     for copy in count(1):
         target = path if copy == 1 else path.with_stem(f"{path.stem}-{copy}")
-        with (
-            suppress(FileExistsError),
-            target.open("xb") as file,
-        ):  # fails if the name is taken
-            file.write(packed.getvalue())
+        with suppress(FileExistsError), target.open("xb") as file:  # fails if the name is taken
+            book.save(file)
             break
     return target
 
@@ -150,15 +147,14 @@ def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
     """Fill a sheet with a row for each level of its header and a column for each of its index."""
     if isinstance(table, pd.Series):
         table = table.to_frame("value" if table.name is None else table.name)
-    plain = table.index.names == [None] and table.index.equals(pd.RangeIndex(len(table)))
-    index = [] if plain else [table.index.get_level_values(i) for i in range(table.index.nlevels)]
-    levels = map(table.columns.get_level_values, range(table.columns.nlevels))
-    headers = [[None] * len(index) + list(level) for level in levels]
-    headers[-1][: len(index)] = [level.name for level in index]
-    if len(headers) + len(table) > 1_048_576 or len(headers[0]) > 16_384:
+    is_plain = table.index.names == [None] and table.index.equals(pd.RangeIndex(len(table)))
+    corner = [] if is_plain else table.index.names
+    *upper, lowest = table.columns.to_frame().T.to_numpy()
+    headers = [[None] * len(corner) + [*level] for level in upper] + [[*corner, *lowest]]
+    body = table.reset_index(drop=is_plain, allow_duplicates=True)
+    if len(headers) + len(body) > 1_048_576 or body.shape[1] > 16_384:
         raise ValueError("A sheet holds 1,048,576 rows and 16,384 columns. Use table.to_csv().")
-    body = zip(*index, *(column for _, column in table.items()), strict=True)
-    for i, row in enumerate([*headers, *body], 1):
+    for i, row in enumerate([*headers, *body.to_numpy(object)], 1):
         for j, value in enumerate(row, 1):
             _store(page.cell(i, j), value)
 
@@ -167,12 +163,12 @@ def _store(cell: Any, value: Any) -> None:
     """Put a value in a cell: as a number or date if a sheet can hold that, else as text."""
     from openpyxl.cell.rich_text import CellRichText
 
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return
     if isinstance(value, np.number | np.bool_):
         value = value.item()
+    if pd.isna(value) is True:  # of a list, it gives an array
+        return
     is_whole = isinstance(value, int) and abs(value) < 10**15
-    is_time = isinstance(value, date | time) and getattr(value, "tzinfo", None) is None
+    is_time = isinstance(value, date | time) and not getattr(value, "tzinfo", None)
     if is_whole or is_time or (isinstance(value, float) and np.isfinite(value)):
         cell.value = value
         return

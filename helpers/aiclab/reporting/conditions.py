@@ -1,8 +1,7 @@
 """What one model says of each condition, and of how they differ."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -10,37 +9,36 @@ import pandas as pd
 
 from ..core.parameters import Parameter
 from ..fitting import Fit
-from ..inference.contrasts import compared, primary, quantity, sharing, table_of
+from ..inference.contrasts import compared, primary, quantity, table_of
 from ..inference.profiles import profile
 from ..inference.replicates import Replicates, grouped, noise
-
-__all__ = ["LEVEL", "NOTHING", "Answer", "accounts", "noise"]
+from .numerals import ENDS
 
 LEVEL = 0.05
 NOTHING = "nothing"
-_ENDS = ["estimate", "low", "high"]
 _MOST_CHOICES = 4  # of more parameters than this, not every subset is tried
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Answer:
     """A named fit's estimates and contrasts, which count the replicates if there are any."""
 
     name: Any
     fit: Fit
+    judged: Fit  # the fit that is ranked and tested, in which any replicates may differ
     replicates: Replicates | None
     paired: bool | None
 
     @property
-    def judged(self) -> Fit:
-        """The fit that is ranked and tested, in which any replicates may differ."""
-        return self.replicates.levelled if self.replicates else self.fit
+    def groups(self) -> tuple[Any, ...]:
+        """The conditions, with the control first."""
+        return self.fit.data.groups
 
     @property
     def leading(self) -> list[str]:
         """What the verdict rests on: the primary quantity, or all if there is none."""
         name = primary(self.fit)
-        return [name] if name else list(self.sizes["parameter"].unique())
+        return [name] if name else compared(self.fit)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -63,21 +61,26 @@ class Answer:
                 elif found and not found.are_rows:
                     continue  # the replicates are too small to have one each
                 elif name in split.inner.quantities:
-                    label = replace(one, where=(group,)).label if self.fit.data.groups else name
-                    ends = self.summary.loc[label, _ENDS]
+                    label = replace(one, where=(group,)).label if self.groups else name
+                    ends = self.summary.loc[label, ENDS]
                 else:
                     mean = quantity(self.fit, name, i)
                     ends = [mean(self.fit), *profile(self.fit, {name: mean}).interval().iloc[0, :2]]
                 rows.append([self.name, name, group, *map(float, ends)])
-        return pd.DataFrame(rows, columns=["model", "parameter", "of", *_ENDS])
+        return pd.DataFrame(rows, columns=["model", "parameter", "of", *ENDS])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The sizes, with any contrasts below them."""
+        ratios = self.ratios.assign(model=self.name).rename(columns={"contrast": "of"})
+        return pd.concat([self.sizes, ratios]) if len(ratios) else self.sizes
 
 
-def accounts(fit: Fit) -> Mapping[str, Callable[[], Fit]]:
-    """A way to fit each choice of what differs. Of many: none, one, all but one, or all."""
+def accounts(fit: Fit) -> dict[str, tuple[str, ...]]:
+    """What is shared, by each choice of what differs. Of many: none, one, all but one, or all."""
     split, found = grouped(fit), {}
-    names = [name for name in split.inner.quantities if name not in fit]
-    if fit.data.rows.x is not None:
-        names = [name for name in names if name not in noise(split.inner)]
+    left_out = [] if fit.data.rows.x is None else noise(split.inner)
+    names = [name for name in split.inner.quantities if name not in fit and name not in left_out]
     if len(names) > _MOST_CHOICES:
         names = [name for name in names if name in split.model.names]
     n = len(names)
@@ -87,8 +90,6 @@ def accounts(fit: Fit) -> Mapping[str, Callable[[], Fit]]:
             inner = split.model.freeing(shared)
             if {*shared} <= {*inner.names}:
                 held = {inner.names.index(name) for name in shared}
-                differ = [
-                    name for name in names if not held.issuperset(inner.quantities[name].inputs)
-                ]
-                found[", ".join(differ) or NOTHING] = partial(sharing, fit, some)
+                differ = [name for name in names if {*inner.quantities[name].inputs} - held]
+                found[", ".join(differ) or NOTHING] = some
     return found

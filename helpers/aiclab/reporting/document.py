@@ -1,14 +1,14 @@
 """A report, shown in a notebook or saved as a workbook and a page."""
 
 import html
-import platform
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.metadata import version
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from platform import python_version
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,20 +17,21 @@ from ..columns import whole_number
 from ..files import save_table
 from ..fitting import Fit
 from ..inference.runs import MAX_REPLICATES
-from . import wording
 from .analysis import Analysis, analyse
 from .methods import methods
 from .numerals import printed
+from .pictures import pictures
+from .wording import cautions, verdict
 
-_HEADINGS = {
+_HEADINGS = {  # the table of ratios is not shown, as that of the answer holds them
     "answer": "The estimates and their ratios or differences, with 95% intervals",
     "ranking": "The models, best first",
     "estimates": "The reported model's parameters, with 95% intervals",
     "differences": "Which parameters differ between conditions, best account first",
-    "ratios": "Ratios and differences between conditions, with 95% intervals",
     "replicates": "Each replicate's own estimates",
     "checks": "Checks",
 }
+_PACKAGES = "aiclab", "numpy", "scipy", "pandas", "bokeh"
 _NO_SCRIPTS = (
     "To see this plot in JupyterLab, click Trust HTML at the top of this tab. "
     "Or open the file in a browser."
@@ -39,56 +40,38 @@ _NO_DOWNLOADS = (
     "To save an SVG from this page, open it in a browser: "
     "inside JupyterLab its buttons are blocked."
 )
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Report</title>
 <meta name="viewport" content="width=device-width"><style>
 body {font: 15px/1.5 sans-serif; color: #222; background: white}
 body {max-width: 60em; margin: auto; padding: 1em}
 table {border-collapse: collapse; font-size: 90%}
 th, td {padding: 3px 10px; border-bottom: 1px solid #ccc}
 </style>"""
+# These classes keep MathJax off a user's dollar signs.
+_BLOCK = """<div class="tex2jax_ignore mathjax_ignore"
+style="overflow-x: auto; overflow-wrap: break-word">{}</div>"""
+# Only the last column, which holds any notes, wraps, so no number breaks at its exponent.
+_TABLE_STYLE = """<style>table.aiclab th, table.aiclab td {text-align: left; white-space: nowrap}
+table.aiclab td:last-child {white-space: normal; min-width: 15em}</style>"""
+
+Block = dict[str, str]  # a heading, paragraph or table, as plain text and as HTML
 
 
-class _Block(NamedTuple):
-    """A heading, paragraph or table, as plain text and as HTML."""
-
-    text: str
-    markup: str
+def _block(text: str, markup: str) -> Block:
+    return {"text/plain": text, "text/html": _BLOCK.format(markup)}
 
 
-def _block(text: str, markup: str) -> _Block:
-    """These classes keep MathJax off a user's dollar signs."""
-    style = "overflow-x: auto; overflow-wrap: break-word"
-    return _Block(
-        text, f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{markup}</div>'
-    )
-
-
-def _text(text: str, tag: str = "p") -> _Block:
+def _text(text: str, tag: str = "p") -> Block:
     return _block(textwrap.fill(text, 110), f"<{tag}>{html.escape(text)}</{tag}>")
 
 
-def _table(table: pd.DataFrame) -> _Block:
-    """Only the notes wrap, so that no number is broken at its exponent."""
+def _table(table: pd.DataFrame) -> Block:
     text = printed(table)
-    styles = [
-        "text-align: left; " + ("min-width: 15em" if name == "note" else "white-space: nowrap")
-        for name in text
-    ]
-
-    def row(cells: Any, tag: str) -> str:
-        pairs = zip(cells, styles, strict=True)
-        return "".join(
-            f'<{tag} style="{style}">{html.escape(str(cell))}</{tag}>' for cell, style in pairs
-        )
-
-    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in text.to_numpy())
-    markup = (
-        f"<table><thead><tr>{row(text.columns, 'th')}</tr></thead><tbody>{body}</tbody></table>"
-    )
-    return _block(text.to_string(index=False), markup)
+    markup = text.to_html(index=False, border=0, classes="aiclab")
+    return _block(text.to_string(index=False), _TABLE_STYLE + markup)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Report:
     """The result of `report` or `worksheet`. It is saved under the name of its own data.
 
@@ -111,53 +94,40 @@ class Report:
     @property
     def results(self) -> str:
         """The paragraphs with which each column's report opens."""
-        return "\n\n".join(text for found in self.analyses for text in wording.verdict(found))
+        return "\n\n".join(chain(*map(verdict, self.analyses)))
 
     @property
     def cautions(self) -> str:
         """What was left out or is in doubt, and what to do about it."""
-        return "\n\n".join(text for found in self.analyses for text in wording.cautions(found))
+        return "\n\n".join(chain(*map(cautions, self.analyses)))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The workbook's sheets, with their numbers unrounded."""
-        sheets: dict[str, list[pd.DataFrame]] = {}
+        sheets = defaultdict(list)
         for found in self.analyses:
-            words = {"verdict": wording.verdict(found), "notes": wording.cautions(found)}
-            words["methods"] = [methods(found), _versions()]
-            tables = {
-                name: pd.DataFrame({name: lines}, dtype=object) for name, lines in words.items()
-            } | found.tables
-            for name in ["verdict", *filter(tables.__contains__, _HEADINGS), "notes", "methods"]:
-                sheets.setdefault(name, []).append(
-                    tables[name].assign(column=found.column)[["column", *tables[name]]]
-                )
-        return {name: pd.concat(parts, ignore_index=True) for name, parts in sheets.items()}
-
-    @cached_property
-    def _pictures(self) -> dict[Analysis, list[tuple[str, Any]]]:
-        from .pictures import pictures
-
-        return {found: list(pictures(found)) for found in self.analyses}
+            parts = {"verdict": verdict(found), **found.tables, "notes": cautions(found)}
+            parts["methods"] = [methods(found), _versions()]
+            for name, part in parts.items():
+                table = part if name in found.tables else pd.DataFrame({name: part}, dtype=object)
+                sheets[name].append(table.assign(column=found.column)[["column", *table]])
+        return {name: pd.concat(tables, ignore_index=True) for name, tables in sheets.items()}
 
     def _contents(self, drawn: bool = True) -> Iterator[Any]:
         """Blocks and plots, in the order in which they are read."""
         for found in self.analyses:
-            yield _text(
-                f"{found.column} in {self.source}" if self.source else f"Models of {found.column}",
-                "h2",
-            )
-            yield from map(_text, wording.verdict(found))
-            yield from (_text(f"Note: {note}") for note in wording.cautions(found))
-            for caption, plot in self._pictures[found] if drawn else []:
-                yield from [_text(caption)] if plot is None else [_text(caption, "h3"), plot]
-            for name, heading in _HEADINGS.items():
-                if name in found.tables and name != "ratios":  # the answer's table holds those
-                    yield from (_text(heading, "h3"), _table(found.tables[name]))
+            yield _text(f"Models of {found.column} in {self.source}".removesuffix(" in "), "h2")
+            yield from map(_text, verdict(found))
+            yield from (_text(f"Note: {note}") for note in cautions(found))
+            for caption, plot in pictures(found) if drawn else []:
+                yield from filter(None, [_text(caption, "h3"), plot])
+            for name, table in found.tables.items():
+                if name in _HEADINGS:
+                    yield from (_text(_HEADINGS[name], "h3"), _table(table))
             yield from (_text("Methods paragraph", "h3"), _text(methods(found)))
 
     def __repr__(self) -> str:
-        return "\n\n".join(block.text for block in self._contents(drawn=False))
+        return "\n\n".join(block["text/plain"] for block in self._contents(drawn=False))
 
     def show(self) -> None:
         """Display the whole report in a notebook, after ``al.plot.setup()``."""
@@ -166,8 +136,8 @@ class Report:
         from ..plot import show
 
         for part in self._contents():
-            if isinstance(part, _Block):
-                display({"text/plain": part.text, "text/html": part.markup}, raw=True)
+            if isinstance(part, dict):
+                display(part, raw=True)
             else:
                 show(part)
 
@@ -176,20 +146,18 @@ class Report:
         from ..plot.markup import embed, library
 
         body = [
-            part.markup if isinstance(part, _Block) else embed(part, _NO_SCRIPTS)
-            for part in self._contents()
+            part["text/html"] if isinstance(part, dict) else embed(part, _NO_SCRIPTS)
+            for part in [_text(_NO_DOWNLOADS, "small"), *self._contents(), _text(_versions())]
         ]
-        title = f"<title>{html.escape(self.source or 'Report')}</title>"
-        top, foot = _text(_NO_DOWNLOADS, "small").markup, _text(_versions()).markup
         stem = f"{Path(self.source).stem}_report".lstrip("_")
         for copy in count(1):
-            name = stem if copy == 1 else f"{stem}-{copy}"
-            page = Path(folder).expanduser() / f"{name}.html"
-            if not (page.exists() or page.with_suffix(".xlsx").exists()):
+            page = Path(folder, f"{stem}-{copy}.html" if copy > 1 else f"{stem}.html").expanduser()
+            workbook = page.with_suffix(".xlsx")
+            if not (page.exists() or workbook.exists()):
                 break
-        workbook = save_table(self.tables, page.with_suffix(".xlsx"))
+        save_table(self.tables, workbook)
         with page.open("x", encoding="utf-8") as file:
-            file.write("\n".join([_HEAD, title, library(), top, *body, foot]))
+            file.write("\n".join([_HEAD, library(), *body]))
         return Saved(page, workbook)
 
 
@@ -208,10 +176,8 @@ class Saved(NamedTuple):
 
 
 def _versions() -> str:
-    packages = (
-        f"{name} {version(name)}" for name in ("aiclab", "numpy", "scipy", "pandas", "bokeh")
-    )
-    return ", ".join([f"Python {platform.python_version()}", *packages])
+    packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
+    return f"Python {python_version()}, {packages}"
 
 
 def report(

@@ -8,15 +8,31 @@ from ..inference.replicates import grouped
 
 
 class Entry(NamedTuple):
-    """A model's equation, a clause that says what its parameters are, and their names in prose."""
+    """A model's equation, a clause that says what its parameters are, and its own `_TERMS`."""
 
     equation: str
     meaning: str
     terms: dict[str, str] = {}
 
 
+_TERMS = {  # the parameters' names in prose
+    "mu": "mean",
+    "b": "burst size",
+    "alpha": "burst frequency",
+    "zero_weight": "share of extra zeros",
+    "p": "fraction",
+    "sigma": "standard deviation",
+    "s": "spread of the logs",
+    "a": "shape",
+    "c": "shape",
+    "loc": "location",
+    "vmax": "Vmax",
+    "K": "half-saturation constant K",
+    "ec50": "EC50",
+    "hill": "Hill slope",
+    "half_life": "half-life",
+}
 _BURSTS = "P(y) = Γ(y + α) / (Γ(α) y!) · b^y / (1 + b)^(y + α)"
-_BURST_TERMS = {"b": "burst size", "alpha": "burst frequency"}
 _BURST_MEANING = (
     "the burst size b is the average number made in one burst, the burst frequency α (alpha) is "
     "the number of bursts in one lifetime of the product, and their product αb (mu) is the mean"
@@ -24,35 +40,27 @@ _BURST_MEANING = (
 
 # By how the model's repr begins. Meaning is not guessed from the names in a user's own model.
 _ENTRIES = {
-    "Poisson()": Entry("P(y) = μ^y exp(−μ) / y!", "μ (mu) is the mean count", {"mu": "mean"}),
-    "NegativeBinomial()": Entry(_BURSTS, _BURST_MEANING, {"mu": "mean", **_BURST_TERMS}),
+    "Poisson()": Entry("P(y) = μ^y exp(−μ) / y!", "μ (mu) is the mean count"),
+    "NegativeBinomial()": Entry(_BURSTS, _BURST_MEANING),
     "ZeroInflated(NegativeBinomial())": Entry(
         f"a share z of the counts are zero, and for the rest {_BURSTS}",
         f"z (zero_weight) is the share of extra zeros; for the rest, {_BURST_MEANING}",
-        {
-            "mu": "mean without the extra zeros",
-            "zero_weight": "share of extra zeros",
-            **_BURST_TERMS,
-        },
+        {"mu": "mean without the extra zeros"},
     ),
-    "Binomial()": Entry(
-        "P(y of n) = C(n, y) p^y (1 − p)^(n − y)", "p is the chance of a success", {"p": "fraction"}
-    ),
+    "Binomial()": Entry("P(y of n) = C(n, y) p^y (1 − p)^(n − y)", "p is the chance of a success"),
     "Normal()": Entry(
         "y ~ Normal(μ, σ)",
         "μ (mu) is the mean, and σ (sigma) the standard deviation",
-        {"mu": "mean", "sigma": "standard deviation"},
     ),
     "Distribution(lognorm, loc=0)": Entry(
         "ln y ~ Normal(ln m, s)",
         "m (scale) is the median, and s the standard deviation of the natural logs",
-        {"scale": "median", "s": "spread of the logs"},
+        {"scale": "median"},
     ),
     "Distribution(genextreme)": Entry(
         "P(Y ≤ y) = exp(−(1 − c (y − loc) / scale)^(1/c))",
         "37% of values lie below the location (loc), the scale is the width, and the lower the "
         "shape c, the longer is the tail to the right",
-        {"loc": "location", "c": "shape"},
     ),
     "Distribution(t, df=3)": Entry(
         "(y − loc) / scale ~ Student's t with 3 degrees of freedom",
@@ -62,12 +70,10 @@ _ENTRIES = {
     "Distribution(gamma, loc=0)": Entry(
         "f(y) = y^(a − 1) exp(−y / scale) / (Γ(a) scale^a)",
         "the shape a is like a number of steps, the scale the mean of one, and a × scale the mean",
-        {"a": "shape"},
     ),
     "Distribution(weibull_min, loc=0)": Entry(
         "P(Y > y) = exp(−(y / scale)^c)",
         "63% of values lie below the scale, and the shape c is above 1 if the hazard rises with y",
-        {"c": "shape"},
     ),
     "Distribution(expon, loc=0)": Entry(
         "P(Y > y) = exp(−y / scale)", "the scale is the mean", {"scale": "mean"}
@@ -80,31 +86,26 @@ _ENTRIES = {
     "Regression(saturation,": Entry(
         "y = Vmax · x / (K + x)",
         "Vmax is the greatest response, and K the x that gives half of it",
-        {"vmax": "Vmax", "K": "half-saturation constant K"},
     ),
     "Regression(dose_response,": Entry(
         "y = baseline + (plateau − baseline) / (1 + (EC50 / x)^h)",
         "the baseline is the response at no dose, the plateau that at a very high one, the EC50 "
         "(or IC50) the dose halfway between them, and the Hill slope h the steepness",
-        {"ec50": "EC50", "hill": "Hill slope"},
     ),
     "Regression(logistic,": Entry(
         "p = 1 / (1 + exp(−slope · (x − EC50)))",
         "p is the chance of a success, the EC50 the x at which it is a half, and the slope the "
         "change in its log odds for each unit of x",
-        {"ec50": "EC50"},
     ),
     "Regression(all_or_none,": Entry(
         "p = 1 / (1 + (EC50 / x)^h)",
         "p is the chance of a success, the EC50 the dose at which it is a half, and the Hill slope "
         "h the steepness",
-        {"ec50": "EC50", "hill": "Hill slope"},
     ),
     "Regression(decay,": Entry(
         "y = plateau + amplitude · 0.5^(x / half-life)",
         "the plateau is where the response ends, the amplitude how far it falls, and the half-life "
         "the x in which half of what is left of that fall takes place",
-        {"half_life": "half-life"},
     ),
 }
 
@@ -112,28 +113,26 @@ _ENTRIES = {
 def entry(fit: Fit) -> Entry:
     """The words for a fit's model. Those for a user's own have no equation."""
     model = repr(grouped(fit).model)
-    return next(
-        (words for start, words in _ENTRIES.items() if model.startswith(start)), Entry("", "")
-    )
+    known = (words for start, words in _ENTRIES.items() if model.startswith(start))
+    return next(known, Entry("", ""))
 
 
 def term(fit: Fit, name: str) -> str:
     """A parameter's name in prose."""
-    return entry(fit).terms.get(name, "size of the noise" if name == "sigma" else name)
+    words = entry(fit)
+    return (_TERMS | words.terms).get(name, name) if words.equation else name
 
 
 def listed(items: Iterable[Any]) -> str:
     """As in "a, b and c"."""
     words = [*map(str, items)]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return ", ".join([*words[:-2], " and ".join(words[-2:])])
 
 
 def plural(word: str) -> str:
     """Dishes from "dish", and mice from "mouse"."""
     if word.endswith(("fish", "s")):
         return word
-    endings = {"mouse": "mice", "larva": "larvae", "fly": "flies", "colony": "colonies"}
-    endings |= {"sh": "shes", "ch": "ches", "": "s"}
-    return next(
-        word.removesuffix(one) + many for one, many in endings.items() if word.endswith(one)
-    )
+    regular = f"{word}es" if word.endswith(("sh", "ch")) else f"{word}s"
+    irregular = {"mouse": "mice", "larva": "larvae", "fly": "flies", "colony": "colonies"}
+    return irregular.get(word, regular)

@@ -35,7 +35,7 @@ def on_grid(given: Given, step: Any, rounded: str | None) -> list[str]:
     given["resolution"] = step
     return [
         f"The values come in steps of {step:.4g}, so every model took each to stand for its whole "
-        f'step, with rounded="{rounded or "nearest"}".'
+        f'step, with rounded="{rounded or "nearest"}". For counts, use the counts worksheet.'
     ]
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
-from ..core.model import Model, check_model
+from ..core.model import Model
 from ..models.distribution import Distribution
 from .sheets import Given, places
 
@@ -21,7 +21,7 @@ _LOG = r"(?i)(?<![a-z])log"
 def ask_for_settings(
     given: Given,
     others: pd.DataFrame,
-    asked: dict[str, Any],
+    asked: SimpleNamespace,
     is_measured: bool,
 ) -> None:
     """Stop if the readings, or the `others` beside them, plainly need a setting that is unsaid."""
@@ -29,14 +29,14 @@ def ask_for_settings(
     if "x" in given:
         _ask_of_a_curve(given["x"], others, asked)
     totals = [given.get("exposure", 0 * y), *map(others.get, others.filter(regex=_TRIALS))]
-    for n in totals if asked["trials"] is None else []:
+    for n in totals if asked.trials is None else []:
         if ((y % 1 == 0) & (n % 1 == 0) & (y <= n)).all() and y.sum() > n.sum() / 10:
             raise ValueError(
                 f"it never exceeds {n.name!r}. If it counts so many out of that number, as the "
                 f"living among those laid, set trials={n.name!r} and no exposure. If not, set "
                 "trials=False."
             )
-    if asked["event"] is not None:
+    if asked.event is not None:
         return
     if "censored" in given:  # recordings end at few times, and events happen at many
         flags = given["censored"]
@@ -55,14 +55,14 @@ def ask_for_settings(
             )
 
 
-def _ask_of_a_curve(x: pd.Series, others: pd.DataFrame, asked: dict[str, Any]) -> None:
+def _ask_of_a_curve(x: pd.Series, others: pd.DataFrame, asked: SimpleNamespace) -> None:
     are_logs = re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7)  # from pM upward
-    if are_logs and asked["log_x"] is None:
+    if are_logs and asked.log_x is None:
         raise ValueError(
             f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; for "
             "another base, type the doses themselves. To fit them as they are, set log_x=False."
         )
-    for name in others.filter(regex=_ERROR) if asked["error"] is None else []:
+    for name in others.filter(regex=_ERROR) if asked.error is None else []:
         raise ValueError(
             f"{name!r} seems to hold error bars. If each is the uncertainty of its row's value, as "
             f"a mean's SEM is, set error={name!r}. To fit the scatter instead, set error=False."
@@ -81,8 +81,8 @@ def _has_levels(values: pd.Series) -> bool:
 def _is_series(values: pd.Series) -> bool:
     """Whether values look like doses or times. Row numbers do not."""
     steps = np.diff(values.dropna())
-    is_sorted = len(steps) >= 4 and (steps.min() > 0 or steps.max() < 0)
-    return _has_levels(values) or (is_sorted and (steps != 1).any())
+    is_sorted = all(steps > 0) or all(steps < 0)
+    return _has_levels(values) or (is_sorted and any(steps != 1))
 
 
 def refuse_a_curve(y: pd.Series, others: pd.DataFrame) -> None:
@@ -99,11 +99,12 @@ def refuse_a_curve(y: pd.Series, others: pd.DataFrame) -> None:
             raise ValueError(f"it rises or falls in step with {name!r}. {remedy}")
 
 
-def refuse_unsuited(models: Mapping[str, Model], given: Given, observed: bool) -> None:
+def refuse_unsuited(
+    models: Mapping[str, Model], given: Given, is_counted: bool, observed: bool
+) -> None:
     """Refuse data that would leave the sensible models unfitted, and so favour a senseless one."""
     y, x, tried = given["y"], given.get("x"), models.values()
-    counted = [check_model(model).discrete for model in tried]
-    if all(counted) and (y % 1).any():
+    if is_counted and (y % 1).any():
         raise ValueError(
             f"counts are whole numbers, but it holds fractions at {places(y.index[y % 1 > 0])}. "
             "Use the measurements or the curves worksheet; or if these are normalised, give the "
@@ -115,7 +116,7 @@ def refuse_unsuited(models: Mapping[str, Model], given: Given, observed: bool) -
             f"{places(y.index[y <= 0])}. Use constant noise; or if these are blanks, leave all the "
             "blanks out of a copy of the file."
         )
-    has_skewed = any(isinstance(model, Distribution) for model in tried) and not any(counted)
+    has_skewed = any(isinstance(model, Distribution) for model in tried) and not is_counted
     if has_skewed and y.min() + given.get("resolution", 0) / 2 == 0 and not observed:
         raise ValueError(
             f"it is 0 at {places(y.index[y <= 0])} and positive elsewhere, so no skewed model can "
@@ -131,7 +132,7 @@ def refuse_unsuited(models: Mapping[str, Model], given: Given, observed: bool) -
                 "curve takes at least 4 rows at 3 values. Label a blank or a vehicle with the "
                 "condition that it belongs to."
             )
-        if not any(counted) and own.nunique() == 1 and "censored" not in given:
+        if not is_counted and own.nunique() == 1 and "censored" not in given:
             raise ValueError(
                 f"the only value for {label!r} is {own.iloc[0]:g}, so it has no scatter to fit. "
                 "Give the readings as they were before any normalising or rounding, or leave these "

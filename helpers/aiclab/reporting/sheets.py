@@ -1,5 +1,6 @@
 """Put a sheet's readings one below another, however they were laid out."""
 
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ MIN_ROWS, MAX_CONDITIONS = 6, 12
 BY_COLUMN = "column"  # replicate="column" makes each of the columns under one name a replicate
 TEXTS = "condition", "replicate", "censored", "event"  # the roles that are read as typed
 _YES_NO = {r"(?i)^(1([.,]0*)?|y|yes|true)$": "1", r"(?i)^(0([.,]0*)?|n|no|false)$": "0", "−": "-"}
+_SPACES = "[ \u200b\ufeff]"  # some have no width
 _MEANINGS = {
     "censored": "Type 0 for an exact value, 1 if the truth is at least that, and -1 if at most.",
     "event": "Type 1 where the end was seen, and 0 where the recording stopped first.",
@@ -18,8 +20,8 @@ _MEANINGS = {
 
 
 def places(index: pd.Index) -> str:
-    more = f" and {len(index) - 10} more" if len(index) > 10 else ""
-    return f"{index.name} {', '.join(map(str, index[:10]))}{more}"
+    """As in "line 3, 8". Of many, it gives the first few."""
+    return f"{index.name} {shorten(', '.join(map(str, index)), 60)}"
 
 
 def readings(
@@ -51,10 +53,9 @@ def readings(
             parts.append(_complete(rows, {"y": title} | named, notes))
         if len(block) > 1:
             notes.append(f"All {len(block)} columns under {title} were used.")
-    known = {*table.names, *frame}
     for name, column in table.columns.items():
-        if name not in known and not column.blank.all():
-            where = places(column.lines[~column.blank])
+        if not (name in table.names or name in frame or column.blank.all()):
+            where = places(column.cells.index[~column.blank])
             notes.append(f"The cells with no name above them at {where} were not used.")
 
     rows = pd.concat(parts)
@@ -100,12 +101,13 @@ def _complete(rows: pd.DataFrame, names: dict[str, str], notes: list[str]) -> pd
 def _checked(values: pd.Series, role: str) -> pd.Series:
     """A column as its role needs it: labels, answers of yes or no, or numbers."""
     if role in ("condition", "replicate"):
-        for _, spellings in values.groupby(values.str.casefold().str.replace(" ", "")):
+        looks = values.str.normalize("NFKC").str.casefold().replace(_SPACES, "", regex=True)
+        for _, spellings in values.groupby(looks):
             if spellings.nunique() > 1:
                 raise ValueError(
                     f"column {values.name!r} holds {list(spellings.unique())}. If they mean the "
-                    "same, spell them alike. If not, make them differ by more than capitals or "
-                    "spaces."
+                    "same, copy one to all their cells. If not, make them differ by more than "
+                    "capitals, spaces or the kind of accent or µ."
                 )
         return values
     numbers = pd.to_numeric(values.replace(_YES_NO, regex=True), errors="coerce")

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from inspect import signature
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -14,7 +14,7 @@ from ..files.reading import Table, listed
 from ..fitting import fit
 from ..inference.replicates import noise
 from ..models.groups import ByGroup
-from .analysis import Analysis, analyse, attempt
+from .analysis import Analysis, Failures, analyse, attempt
 from .defaults import adapted
 from .document import Report
 from .grids import on_grid
@@ -72,8 +72,8 @@ def worksheet(
     sheet, header, names, decimal, text, keep_summaries : optional
         As for `read_table`.
     """
-    asked = {name: settings.pop(name, None) for name in ROLES + CHOICES}
-    roles = {role: asked[role] for role in ROLES if asked[role]}
+    asked = SimpleNamespace(**{name: settings.pop(name, None) for name in ROLES + CHOICES})
+    roles = {role: name for role, name in vars(asked).items() if name and role in ROLES}
     columns = listed(columns)
     _check_settings(models, columns, roles, asked)
     if unknown := settings.keys() - signature(Table).parameters:
@@ -83,27 +83,25 @@ def worksheet(
             f"There is no file {str(file)!r}. Drag it into the list of files beside this "
             "worksheet, and type its name with its ending."
         )
-    are_conditions = asked["control"] is not None and "condition" not in roles
+    are_conditions = asked.control is not None and "condition" not in roles
     name, analyses = Path(file).name, []
     labels = [roles[role] for role in TEXTS if role in roles]
-    uses = "".join(f", {role} from {source!r}" for role, source in roles.items())
     with plain_refusals(name):
         table = Table(file, labels + listed(settings.pop("text", None)), **settings)
     for titles in [columns] if are_conditions else [[column] for column in columns]:
-        with plain_refusals(name):
-            given, others, notes = readings(table, titles, roles, asked["control"])
-        if len(titles) < len(columns) and "condition" not in roles:
-            notes.append(
-                "Each column has a report of its own. If they are conditions to be compared, set "
-                f"control= to one of them, as in control={columns[0]!r}."
-            )
-        with plain_refusals(f"{name}, column {' and '.join(map(repr, titles))}{uses}"):
+        with plain_refusals(f"{name}, column {' and '.join(map(repr, titles))}"):
+            given, others, notes = readings(table, titles, roles, asked.control)
+            if len(titles) < len(columns) and "condition" not in roles:
+                notes.append(
+                    "Each column has a report of its own. If they are conditions to be compared, "
+                    f"set control= to one of them, as in control={columns[0]!r}."
+                )
             analyses.append(_analysis(adapted(models, roles), given, others, asked, notes))
     return Report(name, tuple(analyses))
 
 
 def _check_settings(
-    models: Mapping[str, Model], columns: list[str], roles: dict[str, Any], asked: dict[str, Any]
+    models: Mapping[str, Model], columns: list[str], roles: dict[str, Any], asked: SimpleNamespace
 ) -> None:
     """Refuse settings that contradict one another, whatever the file holds."""
     named = [*columns, *roles.values()]
@@ -113,7 +111,7 @@ def _check_settings(
     if "censored" in roles and "event" in roles:
         raise ValueError("censored= and event= say the same thing in opposite ways. Set only one.")
     for setting, needed in ("paired", "replicate"), ("log_x", "x"), ("error", "x"):
-        if asked[setting] and needed not in roles:
+        if getattr(asked, setting) and needed not in roles:
             raise ValueError(f"{setting}= needs {needed}= too. Set that, or {setting}=None.")
 
 
@@ -121,38 +119,35 @@ def _analysis(
     models: Mapping[str, Model],
     given: Given,
     others: pd.DataFrame,
-    asked: dict[str, Any],
+    asked: SimpleNamespace,
     notes: list[str],
 ) -> Analysis:
     """Check one set of readings, fit the models to it, and analyse the fits."""
     y, x, group = given["y"], given.get("x"), given.get("group")
-    is_measured = x is None and not any(check_model(one).discrete for one in models.values())
+    is_counted = any(check_model(one).discrete for one in models.values())
+    is_measured = x is None and not is_counted
     ask_for_settings(given, others, asked, is_measured)
-    replicate, given["truncated"] = given.pop("replicate", None), asked["truncated"]
-    if asked["log_x"]:
-        given["x"] = (10.0 ** given["x"]).rename(f"10^({asked['x']})")
-    if x is None and not asked["observed"]:
+    replicate, given["truncated"] = given.pop("replicate", None), asked.truncated
+    if asked.log_x:
+        given["x"] = (10.0 ** given["x"]).rename(f"10^({asked.x})")
+    if x is None and not asked.observed:
         refuse_a_curve(y, others)
     if is_measured:
-        notes += on_grid(given, asked["resolution"], asked["rounded"])
-        if not (y % 1).any() and y.nunique() < len(y) / 2:
-            notes.append("Every value is whole. If they are counts, use the counts worksheet.")
-    refuse_unsuited(models, given, asked["observed"])
+        notes += on_grid(given, asked.resolution, asked.rounded)
+    refuse_unsuited(models, given, is_counted, asked.observed)
     if "exposure" in given:
-        notes.append(f"Means and burst sizes are per unit of {asked['exposure']}, the exposure.")
+        notes.append(f"Means and burst sizes are per unit of {asked.exposure}, the exposure.")
     if group is not None:
         sizes = group.value_counts()
         is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
         models = {name: ByGroup(one, noise(one) if is_thin else ()) for name, one in models.items()}
         if replicate is None and x is None and sizes.max() < _FEW:  # a t test suits so few
-            replicate = pd.Series(range(len(y)), y.index, name="replicate")
+            replicate = pd.Series(range(len(y)), y.index)
             notes.append("No replicates were named, so each row was taken to be one.")
 
-    fits, failed = attempt({name: partial(fit, model, **given) for name, model in models.items()})
+    failed: Failures = {}
+    fits = attempt(lambda _, model: fit(model, **given), models, failed)
     if not fits:
         raise ValueError(next(iter(failed.values())))
-    if asked["reported"] not in [None, *fits]:
-        raise ValueError(f"reported={asked['reported']!r} is not among the fits, {list(fits)}.")
-    paired, reported = asked["paired"], asked["reported"]
-    found = analyse(fits, failed, replicate, None, 0, paired=paired, reported=reported)
-    return replace(found, notes=notes + found.notes)
+    found = analyse(fits, failed, replicate, None, 0, paired=asked.paired, reported=asked.reported)
+    return replace(found, notes=notes)
