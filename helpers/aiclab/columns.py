@@ -83,7 +83,7 @@ def check_counts(values: Array, given: Any, role: str, may_be_negative: bool = F
 
 
 def predictors(x: Any) -> Any:
-    """A private copy of x. A DataFrame stays one, so that its columns have names and may hold text."""
+    """A private copy of x. A DataFrame stays one, so its columns keep names and may hold text."""
     if not isinstance(x, pd.DataFrame):
         return numbers(x, "x")
     if x.columns.has_duplicates or x.empty:

@@ -35,7 +35,8 @@ def deltas_and_weights(values: Array) -> tuple[Array, Array]:
 def akaike_weights(values: Any) -> Any:
     r"""Turn the AICs of models of one data set into relative support that sums to one.
 
-    .. math:: w_i = e^{-\Delta_i / 2} \Big/ \sum_j e^{-\Delta_j / 2}, \qquad \Delta_i = \text{AIC}_i - \min \text{AIC}
+    .. math:: w_i = e^{-\Delta_i / 2} \Big/ \sum_j e^{-\Delta_j / 2},
+        \qquad \Delta_i = \text{AIC}_i - \min \text{AIC}
 
     The weights come in the order given: a Series for a Series or a dict, and otherwise an array.
     """
@@ -47,7 +48,8 @@ def akaike_weights(values: Any) -> Any:
         )
     if not (array.size and np.isfinite(array.min())):
         raise ValueError(
-            f"Weights need at least one finite value, and none that is missing or -inf: got {array}."
+            f"Weights need at least one finite value, and none that is missing or -inf: "
+            f"got {array}."
         )
     weights = deltas_and_weights(array.astype(float))[1]
     return (

@@ -46,8 +46,8 @@ def _described(fit: "Fit") -> tuple[str, pd.DataFrame, list[str]]:
     return f"{fit.model!r} fitted to {fit.n_obs} rows", _estimates(fit), [*lines, *fit.notes]
 
 
-def _estimates(fit: "Fit") -> pd.DataFrame:
-    """A list. For a table, a column for each of its own; and for its mixture, a row for each state."""
+def _estimates(fit: Any) -> pd.DataFrame:
+    """A list; for a table, a column for each of its own; for its mixture, a row for each state."""
     cells: defaultdict[Any, dict[Any, float]] = defaultdict(dict)
     by_state = fit.data.columns and isinstance(fit.model, Mixture)
     for name, one in fit.maximum.model.quantities.items():
@@ -71,7 +71,7 @@ def memberships(model: Model, theta: Array, rows: Rows) -> pd.DataFrame:
         raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
     shares = model.shares(theta, rows)[:, 0]
     first = int(isinstance(model, Mixture))
-    if has_states(model.model):  # extra zeros round a mixture
+    if isinstance(model.model, States):  # extra zeros round a mixture
         inner = np.nan_to_num(model.model.shares(theta[:, :-1], rows)[:, 0])
         shares = np.vstack([shares[0], shares[1] * inner])
     return pd.DataFrame(shares.T, columns=pd.RangeIndex(first, first + len(shares), name="state"))

@@ -46,31 +46,33 @@ def fit(
 ) -> "Fit":
     """Find the parameters under which the data are most probable.
 
-    No model needs starting values, and the result is repeatable. A search that stalls raises a ValueError. If
-    the likelihood is highest as some parameter runs off to infinity, the `Fit` has that height, and a note says so.
+    No model needs starting values, and the result is repeatable. A search that stalls raises a
+    ValueError. If the likelihood is highest as some parameter runs off to infinity, the `Fit` has
+    that height, and a note says so.
 
     Parameters
     ----------
     model : a model, such as ``NegativeBinomial()``
     y : list, array, Series or DataFrame
-        The observations. For a count model, this may be a table with a row per cell and a column per gene.
+        The observations. Counts may be a table, with a row per cell and a column per gene.
     x : list, array, Series or DataFrame, optional
         The predictor or predictors, for a model that uses them.
     exposure : list, array or Series, optional
-        Each row's cell volume or sequencing depth, for a built-in count model. It multiplies that row's
-        `mu` and `b`, which are then per unit of exposure, and leaves `alpha` alone.
+        Each row's cell volume or sequencing depth, for a built-in count model. It multiplies that
+        row's `mu` and `b`, which are then per unit of exposure, and leaves `alpha` alone.
     group : list, array or Series, optional
         A label of any type for each row, for a `ByGroup` model.
     frequency : list, array or Series, optional
         How many times each row was seen. The fit is that of the repeated rows.
     censored : list, array or Series, optional
-        For each row: 0 or False if y is exact, 1 or True if the true value is at least y, -1 if it is at most y.
+        For each row: 0 or False if y is exact, 1 or True if the true value is at least y, and -1
+        if it is at most y.
     truncated : (low, high), optional
         Only values in this closed range could have been recorded. None leaves a side open.
     trials : int, list, array or Series, optional
         For a `Binomial`, the number of tries out of which each y succeeded.
     error : list, array or Series, optional
-        For ``noise="known"``, each row's standard deviation. For a mean, that is its standard error.
+        For ``noise="known"``, each row's standard deviation. A mean's is its standard error.
     resolution : float, optional
         For a density, the step to which values were rounded: each exact y stands for y ± step/2.
         For values that were counted upward, as frames are, pass y − step/2.
@@ -187,12 +189,12 @@ class Fit:
 
     @property
     def memberships(self) -> pd.DataFrame:
-        """For a mixture, the probability that each row is in each state. State 0 is that of extra zeros."""
+        """For a mixture, the chance that each row is in each state. Extra zeros are state 0."""
         shares = memberships(*self.maximum.on(self.data.rows))
         return shares if self.data.index is None else shares.set_axis(self.data.index)
 
     def summary(self, level: float = 0.95, *, replicate: Any = None) -> pd.DataFrame:
-        """Each parameter's `estimate`, the `low` and `high` ends of its profile interval, and any `note`.
+        """Each parameter's `estimate`, its profile interval's `low` and `high`, and any `note`.
 
         With `replicate`, each row's dish or animal, they are instead the mean and the t interval of
         the replicates' own estimates, taken as logs if the parameter cannot be negative.
@@ -208,7 +210,7 @@ class Fit:
     def band(
         self, x: Any, *, group: Any = None, replicate: Any = None, level: float = 0.95
     ) -> pd.DataFrame:
-        """The fitted curve at each x, as `estimate`, with the `low` and `high` ends of its interval.
+        """The fitted curve at each x, as `estimate`, with its interval's `low` and `high`.
 
         This is the uncertainty of the curve, and not the scatter of new rows. It is the profile
         interval of the curve's value, which is open where the data say nothing. With `replicate`,

@@ -24,7 +24,7 @@ NOT_POINTWISE = (
 
 
 def new_rows(fit: "Fit", needs: tuple[str, ...], **given: Any) -> Rows:
-    """The fitted rows, or new ones in the same form, which must have those arguments that it `needs`.
+    """The fitted rows, or new ones in the same form, which must have the arguments it `needs`.
 
     A single value of any argument serves for every row.
     """
@@ -47,7 +47,7 @@ def new_rows(fit: "Fit", needs: tuple[str, ...], **given: Any) -> Rows:
         rows = rows.with_y(_new_y(data, given["y"]))
     if "x" in used:
         given["x"] = _like(old.x, given["x"])
-    rows = replace(rows, **{"exposure": None} | fields(given))
+    rows = replace(replace(rows, exposure=None), **fields(given))
     if "group" in used:
         codes, found = labels(given["group"], "group", n)
         for label in {*found} - {*data.groups}:

@@ -24,7 +24,7 @@ from .numerics import Array
 
 MAX_OBSERVATIONS = 1e12  # the total of the frequencies
 
-# What to say when an argument that a model needs is missing, and when one that it can't use is given.
+# What to say if an argument that a model needs is missing, or one that it can't use is given.
 _NEEDED = {
     "x": "a predictor",
     "group": "a label for each row",
@@ -35,8 +35,8 @@ _UNUSED = {
     "x": "does not use x. If x labels conditions, fit ByGroup(model) with group=. If the mean "
     "follows a curve in x, fit a Regression. In a Likelihood, call the second argument x",
     "group": "pools all rows, so it takes no group. To split them, fit ByGroup(model)",
-    "exposure": "takes no exposure; only the Poisson and the Negative Binomial do. A Binomial takes "
-    "trials=. In a model of your own, use x",
+    "exposure": "takes no exposure; only the Poisson and the Negative Binomial do. A Binomial "
+    "takes trials=. In a model of your own, use x",
     "trials": "takes no trials. For y of n, fit Binomial(), or a Regression with that as its noise",
     "error": 'takes no error. For known error bars, fit a Regression with noise="known"',
 }
@@ -120,7 +120,8 @@ class Observations:
             )
         if np.isscalar(given.get("trials")):
             given["trials"] = [given["trials"]] * len(y)
-        found, groups = {"weights": np.ones((1, len(y)))} | fields(given), ()
+        found: Any = {"weights": np.ones((1, len(y))), **fields(given)}
+        groups: tuple[Any, ...] = ()
         check_same_rows(y=y, **given)
         if "group" in given:
             found["group"], groups = labels(given["group"], "group", MAX_GROUPS)
@@ -141,7 +142,7 @@ def _name(column: Any) -> Any:
 
 
 def _response(model: Model, y: Any) -> tuple[Array, Any, tuple[Any, ...]]:
-    """The values, with a row for each column of a table; the name of one column; those of several."""
+    """The values, with a row for each column of a table; one column's name; those of several."""
     role = f"y ({_name(y)})".removesuffix(" (None)")
     values = numbers(y, role)
     if model.discrete:

@@ -10,7 +10,7 @@ If either has just one, it serves for all. The words used:
 set
     One whole data set: the real one, a replicate, a fold or a gene. ``len(rows)`` counts sets.
 point
-    One entry of a set: a row of the user's table, or equal rows merged, with their number as weight.
+    One entry of a set: a row of the user's table, or equal rows merged, weighted by their number.
 state
     One component of a mixture. State 0 is that of extra zeros.
 part

@@ -39,7 +39,7 @@ class Family(ABC):
     trusted : bool
         Its probabilities are known to total one, so that need not be checked.
     built_in : bool
-        It is one of our own smooth formulas with a guess, and needs none of the care that a user's does.
+        It is one of our own smooth formulas with a guess, and needs less care than a user's.
     """
 
     parameters: tuple[Parameter, ...]
@@ -53,7 +53,7 @@ class Family(ABC):
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         """The log-probability of each value of ``rows.y``, with all constants: (sets, points).
 
-        theta is (sets, parameters), so write ``a, b = unpack(theta)``. Outside the support, give -inf.
+        theta is (sets, parameters), so write ``a, b = unpack(theta)``. Give -inf off the support.
         """
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
@@ -90,7 +90,7 @@ class Family(ABC):
         return differences(self.log_prob, theta, rows, self.ranges)
 
     def table(self, theta: Array, row: Rows, cuts: Array = _NO_CUTS) -> tuple[Array, Array]:
-        """One row's distribution: the edges of cells, among them the `cuts`, and each set's masses."""
+        """One row's distribution: the edges of cells, `cuts` among them, and each set's masses."""
 
         def density(y: Array) -> Array:
             y = np.floor(y) if self.discrete else y
@@ -113,7 +113,7 @@ class Family(ABC):
     def _tables(
         self, theta: Array, rows: Rows, cuts: Array = _NO_CUTS
     ) -> Iterator[tuple[Any, ...]]:
-        """For each distribution: its points, its edges, and its masses, scaled to total just one."""
+        """For each distribution: its points, its edges, and its masses, scaled to total one."""
         for i in range(1 if rows.alike else rows.points):
             points = slice(i, None if rows.alike else i + 1)
             edges, mass = self.table(theta, rows.select([0]).at([i]), cuts[:, points])

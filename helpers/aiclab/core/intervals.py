@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,16 +57,17 @@ class Profiles(Profiler):
         super().__init__(model, rows, np.vstack(origins), quantities)
 
     @quietly()
-    def ends(self, bounds: Array, cuts: Array) -> list[tuple[float, float, str]]:
+    def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
         """Each quantity's low and high end, which span those of all its walks, and any note."""
         walks, found = self.walks(bounds, cuts), []
         for j in range(len(cuts)):
             own = [walk for walk in walks if walk.column == j]
             ends, note = [], ""
             for walk in own:
-                has_jumped = walk.beyond and self.jumping.size
-                ends.append(walk.beyond.value if has_jumped else walk.end)
-                if walk.step and not has_jumped:
+                if walk.beyond and self.jumping.size:  # the profile may have jumped past the cut
+                    walk.end, walk.step = walk.beyond.value, 0
+                ends.append(walk.end)
+                if walk.step:
                     note = "its profile could not be followed, so an end is left open"
                 if walk.here.root < -0.15:
                     note = "passes a higher peak than the fit's"
@@ -74,7 +76,7 @@ class Profiles(Profiler):
             found.append((min(ends), max(ends), note))
         return found
 
-    def _returns(self, walk: Walk) -> bool:
+    def _returns(self, walk: Walk) -> Any:
         """Whether a quantity that went to infinity comes back with the other sign, as a ratio can.
 
         It is sought where the parameters that ran to infinity or to zero have their signs turned.
@@ -124,7 +126,7 @@ def is_exact(best: Maximum, quantity: Parameter) -> bool:
 @quietly()
 def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float) -> pd.DataFrame:
     """`low` and `high` for each quantity, and a column `note` if there is anything to say."""
-    rows = {}
+    rows: dict[str, Any] = {}
     for name, one in quantities.items():
         if is_exact(whole, one):
             n, q = whole.degrees(one.where)
@@ -135,8 +137,8 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
     ):
         profiles, bounds, powers = followed(best, list(lot.values()))
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (*ends, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
-            ends = np.sort(np.power(ends, power, dtype=float))
+        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
+            ends = np.sort(np.array([low, high], float) ** power)
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
             if reached and ends[0] < ends[1]:
                 note = f"runs to {' and to '.join(reached)}; ".replace("inf", "infinity") + note

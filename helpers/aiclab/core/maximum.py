@@ -1,4 +1,4 @@
-"""From data to a checked maximum, and the one interface through which it is simulated and refitted."""
+"""From data to a checked maximum, which can then be simulated and refitted."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -65,7 +65,8 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
             tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
             starts.append(explore(surface, tame, keep=4))
         ends = ascend(model, rows, np.vstack(starts)[None], TOLERANCE, race=False)[0]
-        for end in ends[distinct(ends.height, 30)]:
+        for i in distinct(ends.height, 30):
+            end = ends[i]
             if end.converged and not refusal(soundness.check_sound, model, end.theta[None], rows):
                 return end
     soundness.check_peak(model, best, rows)
@@ -125,12 +126,12 @@ class Maximum:
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
         self.check_distribution(sampler=True)
-        return simulation.simulate_merged(*self, sets, rng)
+        return simulation.simulate_merged(*self.on(self.rows), sets, rng)
 
     @cached_property
     @quietly()
     def _near(self) -> Array | None:
-        """The estimate, unless a built-in family has starts of its own, or it lies on a far plateau."""
+        """The estimate, unless it lies on a far plateau, or a built-in family has a guess."""
         has_own = self.model.built_in and self.rows.x is None
         return None if has_own or "runs off" in str(loose(*self)) else self.theta
 
@@ -145,8 +146,8 @@ class Maximum:
         """Roughly how many array elements it takes to simulate and refit one set."""
         return cost(self.model, self.rows) + min(self.rows.n[0], 1e6) / 10
 
-    def degrees(self, where: tuple[Any, ...] = ()) -> tuple[float, float] | None:
-        """With Normal noise: the rows n that measure a sigma, and the q other parameters they pay for.
+    def degrees(self, where: tuple[Any, ...] = ()) -> Any:
+        """With Normal noise: the n rows that measure a sigma, and their q other parameters.
 
         If groups have a sigma each, these are for the group `where`, or else for a typical one.
         """

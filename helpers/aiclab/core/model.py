@@ -102,7 +102,7 @@ class Model(Family):
         def height(theta: Array, sets: Array) -> Array:
             return log_likelihood(self, theta, rows.select(sets))
 
-        def slopes(theta: Array, sets: Array) -> Slopes:
+        def slopes(theta: Array, sets: Array) -> Any:
             each = [self.slopes(theta, run.select(sets)) for run in few]
             return tuple(map(sum, zip(*each)))
 

@@ -51,7 +51,7 @@ class Walk:
         How far the next target lies from here. It is 0 once the walk is over.
     """
 
-    def __init__(self, start: Point, column: int, side: int, bound: float, cut: float, step: float):
+    def __init__(self, start: Point, column: Any, side: int, bound: float, cut: float, step: float):
         self.path, self.here, self.last = [start], start, start
         self.column, self.side, self.end, self.cut = column, side, bound, cut
         self.beyond: Point | None = None
@@ -63,7 +63,7 @@ class Walk:
         return self.side * (value - self.here.value)
 
     def record(self, point: Point, converged: bool, stride: float) -> None:
-        """Note where a climb came to rest, and choose a step that adds about `stride` to the root."""
+        """Note where a climb came to rest, and choose a step that adds `stride` to the root."""
         moved = self.ahead(point.value)
         has_stalled = not moved > self.step / 1000
         if has_stalled or (point.root > self.cut and not converged):  # it might have lost less
@@ -142,7 +142,7 @@ class Profiler:
         return walks
 
     def _values_and_errors(self, theta: Array) -> tuple[Array, Array]:
-        """The quantities, and how far they move when each parameter alone moves by its own error."""
+        """The quantities, and how far they move if each parameter alone moves by its error."""
         _, gradient, hessian = self.surface.slopes(theta, np.array([0]))
         firmness = np.sqrt(abs(hessian[0].diagonal())) + abs(gradient[0])
         firmness += 0.001 / np.maximum(abs(theta[0]), self.size)  # for one that has no slope

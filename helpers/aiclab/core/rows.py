@@ -45,7 +45,7 @@ class Rows:
     weights: Array
     x: Any = None
     exposure: Array | None = None
-    group: Array | None = None
+    group: Any = None
     censored: Array | None = None
     truncated: tuple[float, float] | None = None
     observed: Array | None = None
@@ -100,13 +100,13 @@ class Rows:
         return np.vecdot(self.weights, terms if self._is_full else np.where(self.weights, terms, 0))
 
     @cached_property
-    def _is_full(self) -> bool:
+    def _is_full(self) -> Any:
         return self.weights.all()
 
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n
 
-    def _arrays(self) -> dict[str, Array]:
+    def _arrays(self) -> dict[str, Any]:
         return {
             name: part for name, part in vars(self).items() if name in _ARRAYS and part is not None
         }

@@ -78,15 +78,15 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
         )
     if peak.height < SPIKE / 2:
         raise ValueError(
-            f"The likelihood of {model!r} is unbounded: at {spelled(model.values(theta))}, the density is a "
-            f"spike on y = {rows.y[0, model.log_prob(theta, rows).argmax()]:g}, and no finite peak "
-            "was found. Bound whatever sets a width, use fewer components, or fix the ends of a "
-            "SciPy family's range with loc= and scale=."
+            f"The likelihood of {model!r} is unbounded: at {spelled(model.values(theta))}, the "
+            f"density is a spike on y = {rows.y[0, model.log_prob(theta, rows).argmax()]:g}, and "
+            "no finite peak was found. Bound whatever sets a width, use fewer components, or fix "
+            "the ends of a SciPy family's range with loc= and scale=."
         )
     raise ValueError(
-        f"The fit of {model!r} did not converge. It was still moving at {spelled(model.values(theta))}. Set "
-        "bounds, fix a SciPy family's loc= or scale=, or use fewer parameters. If an x lies far "
-        "from zero, as years do, subtract its first value."
+        f"The fit of {model!r} did not converge. It was still moving at "
+        f"{spelled(model.values(theta))}. Set bounds, fix a SciPy family's loc= or scale=, or use "
+        "fewer parameters. If an x lies far from zero, as years do, subtract its first value."
     )
 
 
@@ -102,9 +102,9 @@ def check_sound(model: Model, theta: Array, rows: Rows) -> None:
         tails = np.append(tails, recording.log_seen(model, theta, rows)[rows.censored != 0])
     if np.any((tails > -746) & (tails < (-700 if model.trusted else -50))):
         raise ValueError(
-            f"At {spelled(model.values(theta))}, a limit of censoring or truncation lies so far out in a "
-            "tail that its probability cannot be computed. Check its units, or use a family with "
-            "a longer tail."
+            f"At {spelled(model.values(theta))}, a limit of censoring or truncation lies so far "
+            "out in a tail that its probability cannot be computed. Check its units, or use a "
+            "family with a longer tail."
         )
 
 
@@ -128,12 +128,12 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
         total = np.median(found[~right])  # a vast one is only a lower limit
         raise ValueError(
             f"The probabilities of {family!r} total {total:.4g} at "
-            f"{spelled(family.values(theta))}, which is {'less' if total < 1 else 'more'} than one, so its "
-            "AIC would mean nothing. Look for a dropped constant such as -log(y!) or -½ log 2π, a "
-            "missing 1/y, a missing log, a reversed sign, or a parameter that needs bounds. Work "
-            "in logs, with gammaln, lest a term overflow. Outside the range that y can take, "
-            "return -inf. For values that lie at a limit, write the likelihood of an exact value, "
-            "and pass censored= to fit. For counts, set discrete to True."
+            f"{spelled(family.values(theta))}, which is {'less' if total < 1 else 'more'} than "
+            "one, so its AIC would mean nothing. Look for a dropped constant such as -log(y!) or "
+            "-½ log 2π, a missing 1/y, a missing log, a reversed sign, or a parameter that needs "
+            "bounds. Work in logs, with gammaln, lest a term overflow. Outside the range that y "
+            "can take, return -inf. For values that lie at a limit, write the likelihood of an "
+            "exact value, and pass censored= to fit. For counts, set discrete to True."
         )
 
 
@@ -145,7 +145,7 @@ def has_partial_totals(model: Model, theta: Array, rows: Rows) -> bool:
 
 @quietly()
 def is_pointwise(model: Model, theta: Array, rows: Rows) -> bool:
-    """Whether the result for a row is the same among other rows, to within an ODE solver's error."""
+    """Whether a row's result is the same among other rows, to within an ODE solver's error."""
     some = np.arange(rows.points)[rows.points // 3 :]
     whole, part = model.log_prob(theta, rows), model.log_prob(theta, rows.at(some))
     return np.allclose(whole[:, some], part, 1e-6, 0.05, equal_nan=True)

@@ -15,7 +15,7 @@ from .rows import Rows
 
 
 def trials(model: Model, rows: Rows, count: int) -> Array:
-    """Plausible values of theta for one set. The first is the user's start, with ones for the rest."""
+    """Plausible values of theta for one set. The first is the user's start, or else ones."""
     rng, shape = np.random.default_rng(0), (count, len(model.names))
     columns = [*rows.predictors, rows.y[0].ravel()]
     sizes = [size or 1.0 for column in columns for size in (abs(column).mean(), column.std())]

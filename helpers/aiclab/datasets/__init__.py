@@ -3,8 +3,8 @@
 The measured tables are other people's and are not shipped. Each loader takes a `source`:
 
 ``"measured"``
-    Downloaded once, checked against its checksum, and cached. If the environment variable ``AICLAB_DATA``
-    names a folder, the file is read from there and nothing is downloaded.
+    Downloaded once, checked against its checksum, and cached. If the environment variable
+    ``AICLAB_DATA`` names a folder, the file is read from there and nothing is downloaded.
 ``"simulated"``
     A stand-in of the same shape, which is part of the package.
 ``"available"``
@@ -41,7 +41,7 @@ _PUBLISHED = {
 
 
 def mrna_counts(source: str = "measured") -> pd.DataFrame:
-    """Transcripts of Rex1, Rest, Nanog and Prdm14 in each of 279 mouse embryonic stem cells, by smFISH.
+    """Transcripts of Rex1, Rest, Nanog and Prdm14 in 279 mouse embryonic stem cells, by smFISH.
 
     From Singer et al., Molecular Cell 55:319 (2014).
     """
@@ -51,7 +51,7 @@ def mrna_counts(source: str = "measured") -> pd.DataFrame:
 
 
 def spindle_lengths(source: str = "measured") -> pd.DataFrame:
-    """The `diameter` of 670 droplets of *Xenopus* egg extract and the `length` of the spindle in each, in µm.
+    """The `diameter` of 670 droplets of *Xenopus* egg extract and their spindles' `length`, in µm.
 
     From Good et al., Science 342:856 (2013).
     """
@@ -63,10 +63,11 @@ def spindle_lengths(source: str = "measured") -> pd.DataFrame:
 
 
 def clock_counts(source: str = "measured") -> pd.DataFrame:
-    """Transcripts of the clock genes `Nr1d1` and `Cry1` in each of 2,753 mouse fibroblasts, by smFISH.
+    """Transcripts of the clock genes `Nr1d1` and `Cry1` in 2,753 mouse fibroblasts, by smFISH.
 
-    `time` is in hours, and `area` is the cell's area, normalised to be about 1. Each of the six times has its own
-    three slides, so `slide` 1 of one time has nothing to do with `slide` 1 of another.
+    `time` is in hours, and `area` is the cell's area, normalised to be about 1. Each of the six
+    times has its own three slides, so `slide` 1 of one time has nothing to do with `slide` 1 of
+    another.
 
     From Phillips et al., Molecular Systems Biology 17:e10135 (2021).
     """

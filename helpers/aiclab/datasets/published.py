@@ -1,4 +1,4 @@
-"""Find a measured table: in the folder that AICLAB_DATA names, or else in the cache, by way of a download."""
+"""Find a measured table: in the folder that AICLAB_DATA names, or else download it to the cache."""
 
 import os
 import threading
@@ -21,7 +21,10 @@ class Published:
     sha256: str
 
     def remedy(self, folder: Path) -> str:
-        return f"Get it from {self.address}{self.file} and put it in {folder}, or set AICLAB_DATA to a folder that has it."
+        return (
+            f"Get it from {self.address}{self.file} and put it in {folder}, or set AICLAB_DATA to "
+            "a folder that has it."
+        )
 
 
 def locate(table: Published) -> Path:
@@ -44,8 +47,9 @@ def locate(table: Published) -> Path:
 def _cached(table: Published) -> Path:
     """Have pooch fetch a copy that is missing or damaged.
 
-    A socket's timeout bounds neither a name look-up nor a server that trickles, so the download has a thread of
-    its own. If that finishes after we have stopped waiting, the table is in the cache for next time.
+    A socket's timeout bounds neither a name look-up nor a server that trickles, so the download
+    has a thread of its own. If that finishes after we have stopped waiting, the table is in the
+    cache for next time.
     """
     with (
         warnings.catch_warnings()

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -33,14 +32,14 @@ class _Bursts(Model):
     discrete = trusted = built_in = True
     uses = ("exposure",)
 
-    def _mu_and_b(self, *theta: Array) -> Any:
-        return theta
+    def _mu_and_b(self, theta: Array) -> tuple[Array, Array]:
+        return unpack(theta)
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        return nbinom.log_pmf(rows.y, *self._mu_and_b(*unpack(theta)), rows.scale)
+        return nbinom.log_pmf(rows.y, *self._mu_and_b(theta), rows.scale)
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        mu, b = self._mu_and_b(*unpack(theta))
+        mu, b = self._mu_and_b(theta)
         return np.log(nbinom.tail(rows.y, mu * rows.scale, b * rows.scale, upper))
 
     def expected(self, theta: Array, rows: Rows) -> Array:
@@ -48,7 +47,7 @@ class _Bursts(Model):
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         """A Gamma-distributed rate, and then a Poisson count at that rate."""
-        mu, b = self._mu_and_b(*unpack(theta))
+        mu, b = self._mu_and_b(theta)
         b = np.maximum(b, 1e-100)
         return rng.poisson(rng.gamma(mu / b, b * rows.scale, (sets, rows.points)))
 
@@ -72,7 +71,8 @@ class Poisson(_Bursts):
     parameters = (Parameter("mu", low=0, at_low=_ZEROS),)
     guess = closed_form = staticmethod(mean_rate)
 
-    def _mu_and_b(self, mu: Array) -> Any:
+    def _mu_and_b(self, theta: Array) -> tuple[Array, Array]:
+        (mu,) = unpack(theta)
         return mu, 0 * mu
 
 
@@ -132,8 +132,9 @@ class _ByFrequency(NegativeBinomial):
     parameters = (_MU, ALPHA)
     derived = (Parameter("b", low=0, formula=np.multiply, inputs=(0, 1)),)
 
-    def _mu_and_b(self, mu: Array, inverse_alpha: Array) -> Any:
-        return mu, mu * inverse_alpha
+    def _mu_and_b(self, theta: Array) -> tuple[Array, Array]:
+        mu, phi = unpack(theta)
+        return mu, mu * phi
 
     def _theta(self, mu: Array, phi: Array) -> Array:
         return np.hstack([mu, phi])

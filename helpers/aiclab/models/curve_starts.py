@@ -65,7 +65,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
 
 
 def _best_fits(projection: Projection, pool: Array, race: bool) -> Array:
-    """Explore the parameters that are not linear, and climb from the best trials. The best is first."""
+    """Explore the parameters that are not linear, then climb. The best end comes first."""
     others, n = pool[:1, ~projection.linear], projection.y.size
     bounds = projection.bounds[:, None, ~projection.linear]
     if p := others.size:

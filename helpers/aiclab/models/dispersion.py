@@ -3,7 +3,8 @@ r"""Fit Negative Binomials with a mean for each group and one dispersion, phi = 
 This is the commonest fit of all, and it needs no matrices: the means meet only through phi. With
 m = mu × exposure, and `above[j]` the number of cells whose count is over j, ℓ is a constant plus
 
-.. math:: \sum_j \text{above}_j \log(1 + j\phi) + \sum_\text{cells} y \log m - (y + 1/\phi) \log(1 + \phi m)
+.. math:: \sum_j \text{above}_j \log(1 + j\phi)
+    + \sum_\text{cells} y \log m - (y + 1/\phi) \log(1 + \phi m)
 """
 
 from functools import partial

@@ -131,7 +131,7 @@ class Distribution(Model):
                 )
 
     def bounds(self, rows: Rows) -> Array:
-        """The support must hold the data. If `loc` or `scale` sets where it begins, that is bounded."""
+        """The support must hold the data, which bounds `loc` or `scale` if it sets the start."""
         bounds, first = super().bounds(rows), self._family.a
         if first == 0 and "loc" in self.names:
             bounds[1, :, self.names.index("loc")] = self._lowest(rows)
@@ -168,5 +168,6 @@ def _shapes(family: Any, fixed: dict[str, float]) -> list[Parameter]:
                 f"{shape.name} must be a whole number, which cannot be fitted. Fix it by keyword."
             )
         # SciPy nudges an open end inward by one float, and rounding puts it back.
-        found.append(Parameter(shape.name, *(round(float(end), 12) for end in shape.domain)))
+        low, high = (round(float(end), 12) for end in shape.domain)
+        found.append(Parameter(shape.name, low, high))
     return found

@@ -40,7 +40,7 @@ def _weibull_density(z: Array, c: Array) -> Array:
 
 
 def _weibull_estimate(rows: Rows, y: Array) -> list[Array]:
-    """With u the centred log y, the mean of u weighted by exp(c u) is 1/c. Newton's method on log c."""
+    """With u the centred log y, its mean weighted by exp(c u) is 1/c. Solved by Newton's method."""
     mean, spread = mean_and_spread(rows, np.log(y))
     u, c = np.log(y) - mean[:, None], 1.28 / spread
     for _ in range(50):

@@ -1,6 +1,6 @@
 """Any model, with a copy of its parameters for each group of rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partialmethod
 from typing import Any
@@ -32,7 +32,7 @@ class ByGroup(Wrapper):
         If anything is shared, a mixture's states keep one order in all groups.
     """
 
-    shared: str | Iterable[str] = ()
+    shared: str | Sequence[str] = ()
     groups: tuple[Any, ...] = field(default=(), kw_only=True)  # the labels, which `fit` fills in
 
     def __post_init__(self) -> None:
@@ -85,11 +85,11 @@ class ByGroup(Wrapper):
         return tuple(found)
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return self._copies(self.inner.quantities[name] for name in self.inner.names)
 
     @cached_property
-    def derived(self) -> tuple[Parameter, ...]:
+    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return self._copies(self.inner.derived)
 
     def parts(self, rows: Rows) -> list[Part]:
@@ -165,7 +165,7 @@ class ByGroup(Wrapper):
         return Surface(height, slopes, self.bounds(rows))
 
     def starts(self, rows: Rows) -> Array:
-        """The groups' own guesses or fits, with what they share at its average, or spread over its range.
+        """The groups' own guesses or fits, with what is shared at its mean or across its range.
 
         If there are no guesses, the fit that pools all groups is a start too.
         """

@@ -33,11 +33,11 @@ class Independent(Wrapper):
         return tuple(one.copy(at, where=(name,)) for at, name in columns for one in parameters)
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return self._copies(self.model.parameters)
 
     @cached_property
-    def derived(self) -> tuple[Parameter, ...]:
+    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return self._copies(self.model.derived)
 
     def parts(self, rows: Rows) -> list[Part]:
@@ -66,7 +66,7 @@ class Independent(Wrapper):
                 found[:, places[:, None], places] = own(weights)
             return found
 
-        return Derivatives(sum(values), np.hstack(scores), hessian)
+        return Derivatives(np.sum(values, axis=0), np.hstack(scores), hessian)
 
     def guess(self, rows: Rows) -> Array | None:
         each: Any = [self.model.guess(part.rows) for part in self.parts(rows)]

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -30,10 +31,10 @@ class _Zeros(Model):
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         return np.log(1.0 * ((rows.y < 0) == upper))
 
-    def expected(self, theta: Array, rows: Rows, *_: object) -> Array:
+    def expected(self, *_: Any) -> Array:
         return np.zeros((1, 1))
 
-    draw = expected
+    draw: Any = expected
 
     def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
         value = self.log_prob(theta, rows)
@@ -62,11 +63,11 @@ class ZeroInflated(States):
         return f"ZeroInflated({self.model!r})"
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return *self.model.parameters, _ZERO_WEIGHT
 
     @cached_property
-    def derived(self) -> tuple[Parameter, ...]:
+    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         return self.model.derived
 
     def parts(self, rows: Rows) -> list[Part]:

@@ -68,7 +68,7 @@ class Likelihood(Model):
         return np.array([self._sampler.once(theta[0], *data) for _ in range(sets)])
 
     def check(self, rows: Rows) -> None:
-        """Rows are sorted, merged and resampled, so the function must not care which it is given."""
+        """Rows are sorted, merged and resampled, so the function must not care which it gets."""
         rows = rows.select([0])
         theta = trials(self, rows, 20)
         if not is_pointwise(self, theta, rows):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _ZEROS = "State {} gives only zeros. ZeroInflated says so with fewer parameters.
 _SAME = "States {} and {} coincide: fewer states fit just as well."
 
 
-def _last_weight(*others: Array) -> Array:
+def _last_weight(*others: Any) -> Any:
     return abs(1 - sum(others))
 
 
@@ -80,12 +81,12 @@ class Mixture(States):
         return [one.copy(at, state=i, normal_noise=False) for i, at in states for one in parameters]
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         weights = [Parameter("w", 0, 1, state=state) for state in range(1, self.k)]
         return *self._copies(self.model.parameters), *weights
 
     @cached_property
-    def derived(self) -> tuple[Parameter, ...]:
+    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
         weights = tuple(range(self.places.size, len(self.names)))
         last = Parameter("w", 0, 1, state=self.k, formula=_last_weight, inputs=weights)
         if self.k == 1:
@@ -168,7 +169,7 @@ class Mixture(States):
         return found
 
 
-def least_width(y: Array, weights: Array) -> float:
+def least_width(y: Array, weights: Array) -> Any:
     """The lower bound on a state's width: half the shortest interval that holds √n of the n rows.
 
     No value counts for more than a third of those, so the bound is never below the step to which

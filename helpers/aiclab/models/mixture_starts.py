@@ -47,7 +47,7 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
 
 
 def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
-    """(sets, runs, points): the share of each point in each run. Centres are closer in the tails."""
+    """(sets, runs, points): each point's share in each run. Runs lie closer in the tails."""
     order, span = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
     span /= span.sum(axis=1, keepdims=True)
     rank = take(take(span, order).cumsum(axis=1), np.argsort(order)) - span / 2

@@ -47,12 +47,13 @@ class TubulinConservation(Regression):
         gamma = np.minimum(1.4 * rows.average(rows.y / rows.predictors[0]), 1)
         return self.with_noise(np.column_stack([gamma, 1.15 * rows.average(rows.y)]), rows)
 
-    starts = Model.starts
+    starts: Any = Model.starts
     check_at = Model.check_at  # it has no pole
 
     def check(self, rows: Rows) -> None:
         if np.size(rows.x) != rows.points or np.min(rows.predictors) <= 0:
             raise ValueError(
-                "TubulinConservation needs lengths as y and one column of diameters above zero as x."
+                "TubulinConservation needs lengths as y, and as x one column of diameters above "
+                "zero."
             )
         super().check(rows)

@@ -133,7 +133,7 @@ def heights(surface: Surface, tries: Array) -> Array:
     return np.where(np.isfinite(found), found, -np.inf).reshape(sets.shape)
 
 
-def simplex(surface: Surface, theta: Array, number: int = 0) -> Peaks:
+def simplex(surface: Surface, theta: Array, number: Any = 0) -> Peaks:
     """Nelder and Mead's method needs no slopes, so it can finish a climb that stalled at a kink.
 
     A simplex can collapse too soon, so fresh ones set out until one gains next to nothing. A weak

@@ -1,7 +1,7 @@
 """Derivatives by finite differences, with steps that suit the function in any units."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Derivatives(NamedTuple):
 
     value: Array  # (sets, points)
     scores: Array  # (sets, parameters, points)
-    hessian: Callable[[Array], Array]  # given a weight for each point, the sum of their Hessians
+    hessian: Callable[[Array], Any]  # given a weight for each point, the sum of their Hessians
 
 
 class Parabolas(NamedTuple):

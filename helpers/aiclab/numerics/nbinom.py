@@ -3,7 +3,7 @@ r"""The Negative Binomial with mean mu and burst size b, in forms that stay exac
 .. math:: \log p(y) = \sum_{j<y} \log(\mu + jb) - y \log(1 + b) - \mu\, c(b) - \log y!
 
 Here c(b) = log(1 + b)/b, which tends to 1 at the Poisson limit. An exposure multiplies both mu
-and b. The counts are (sets, points), and `mu` and `b` are (sets, 1), or for a curve like the counts.
+and b. The counts are (sets, points), and `mu` and `b` are columns, or else curves.
 """
 
 from functools import reduce

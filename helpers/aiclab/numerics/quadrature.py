@@ -33,7 +33,7 @@ def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> 
 
 
 def tabulate(density: Density, knots: Array, discrete: bool) -> tuple[Array, Array]:
-    """The edges of the cells, and each set's mass in each. A cell of counts omits its upper edge."""
+    """The edges of the cells, and each set's masses. A cell of counts omits its upper edge."""
     left, right, lefts, masses = knots[:-1], knots[1:], [], []
     for is_last in np.arange(17) == 16:
         at = np.linspace(left, right, 5, axis=1)
