@@ -30,11 +30,7 @@ def csv(tmp_path):
 
 
 def row(report, table, **match):
-    (found,) = (
-        report.tables[table]
-        .query(" and ".join(f"{k} == {v!r}" for k, v in match.items()))
-        .itertuples()
-    )
+    (found,) = report.tables[table].query(" and ".join(f"{k} == {v!r}" for k, v in match.items())).itertuples()
     return found
 
 
@@ -47,13 +43,9 @@ def dishes(effect, seed=0):
 
 def test_kinetics_agree_with_least_squares():
     y, x = "rate (nM/s)", "substrate (µM)"
-    report = worksheet(
-        curve_models(), KINETICS, y, x=x, condition="enzyme", replicate="preparation"
-    )
+    report = worksheet(curve_models(), KINETICS, y, x=x, condition="enzyme", replicate="preparation")
     each = pd.read_csv(KINETICS, comment="#").groupby(["enzyme", "preparation"])[[x, y]]
-    k = each.apply(
-        lambda rows: optimize.curve_fit(lambda s, v, k: v * s / (k + s), rows[x], rows[y])[0][1]
-    )
+    k = each.apply(lambda rows: optimize.curve_fit(lambda s, v, k: v * s / (k + s), rows[x], rows[y])[0][1])
     ratio = row(report, "ratios", parameter="K")
     assert (ratio.contrast, ratio.estimate) == (
         "mutant / wild type",
@@ -63,9 +55,7 @@ def test_kinetics_agree_with_least_squares():
     assert report.tables["ranking"]["model"][0] == "Michaelis-Menten saturation"
     assert ratio.p_value < 0.05 < row(report, "ratios", parameter="vmax").p_value
     assert "differences" not in report.tables
-    by_rows = worksheet(
-        curve_models(), KINETICS, y, x=x, condition="enzyme", reported="Michaelis-Menten saturation"
-    )
+    by_rows = worksheet(curve_models(), KINETICS, y, x=x, condition="enzyme", reported="Michaelis-Menten saturation")
     assert list(by_rows.tables["differences"]["differs"]) == ["K", "vmax, K", "vmax", "nothing"]
 
 
@@ -81,9 +71,7 @@ def test_a_ratio_of_poisson_rates_has_the_binomial_interval(csv):
     )
     share, odds = y[:40].sum() / y.sum(), size[:40].sum() / size[40:].sum()
     for end in (found.low, found.high):
-        loss = -np.diff(
-            stats.binom.logpmf(y[:40].sum(), y.sum(), [share, end * odds / (1 + end * odds)])
-        )
+        loss = -np.diff(stats.binom.logpmf(y[:40].sum(), y.sum(), [share, end * odds / (1 + end * odds)]))
         assert 2 * loss == pytest.approx(stats.chi2.ppf(0.95, 1), 1e-3)
     assert (found.contrast, found.estimate) == ("b / a", pytest.approx(share / (1 - share) / odds))
 
@@ -91,13 +79,8 @@ def test_a_ratio_of_poisson_rates_has_the_binomial_interval(csv):
 def test_a_gamma_gets_the_ratio_of_means_and_values_near_zero_a_difference(csv):
     rng, group = np.random.default_rng(2), np.repeat(["a", "b"], 50)
     y, gamma = rng.gamma(np.repeat([2, 6], 50)), {"gamma": measurement_models()["gamma"]}
-    found = row(
-        worksheet(gamma, csv({"y": y, "g": group}), "y", condition="g"), "ratios", parameter="mean"
-    )
-    assert (
-        found.estimate == pytest.approx(y[50:].mean() / y[:50].mean())
-        and found.low < 3 < found.high
-    )
+    found = row(worksheet(gamma, csv({"y": y, "g": group}), "y", condition="g"), "ratios", parameter="mean")
+    assert found.estimate == pytest.approx(y[50:].mean() / y[:50].mean()) and found.low < 3 < found.high
     found = row(
         worksheet(NORMAL, csv({"y": y - 2, "g": group}), "y", condition="g"),
         "ratios",
@@ -112,18 +95,12 @@ def test_a_gamma_gets_the_ratio_of_means_and_values_near_zero_a_difference(csv):
 def test_a_likelihood_of_ones_own_is_compared_too():
     group = np.repeat([0, 1], 30)
     y = np.random.default_rng(9).exponential(1 + group)
-    model = al.Likelihood(
-        lambda y, rate: np.log(rate) - rate * y, bounds={"rate": (0, None)}, discrete=False
-    )
+    model = al.Likelihood(lambda y, rate: np.log(rate) - rate * y, bounds={"rate": (0, None)}, discrete=False)
     report = al.report({"mine": al.fit(al.ByGroup(model), y, group=group)}, simulations=19)
-    assert row(report, "ratios", parameter="rate").estimate == pytest.approx(
-        y[:30].mean() / y[30:].mean(), 1e-5
-    )
+    assert row(report, "ratios", parameter="rate").estimate == pytest.approx(y[:30].mean() / y[30:].mean(), 1e-5)
 
 
-@pytest.mark.parametrize(
-    "effect, words", [(0.3, "were not shown to differ"), (4, "conditions differed")]
-)
+@pytest.mark.parametrize("effect, words", [(0.3, "were not shown to differ"), (4, "conditions differed")])
 def test_with_replicates_the_verdict_is_that_of_the_dish_means(csv, effect, words):
     path, means = csv(dishes(effect)), dishes(effect).groupby("dish")["y"].mean()
     report = worksheet(NORMAL, path, "y", condition="drug", replicate="dish")
@@ -138,9 +115,7 @@ def test_with_replicates_the_verdict_is_that_of_the_dish_means(csv, effect, word
 
 def test_one_dish_for_each_condition_is_refused(csv):
     with pytest.raises(ValueError, match="just one replicate.*at least two"):
-        worksheet(
-            NORMAL, csv(dishes(4).eval("dish = drug")), "y", condition="drug", replicate="dish"
-        )
+        worksheet(NORMAL, csv(dishes(4).eval("dish = drug")), "y", condition="drug", replicate="dish")
 
 
 def test_censoring_and_truncation_reach_every_refit(csv):
@@ -153,10 +128,7 @@ def test_censoring_and_truncation_reach_every_refit(csv):
     assert row(report, "differences", differs="nothing").log_likelihood == pytest.approx(
         -events * (1 + np.log(time / events))
     )
-    assert (
-        f"{120 - events} were treated as censored" in report.methods
-        and "truncated" in report.methods
-    )
+    assert f"{120 - events} were treated as censored" in report.methods and "truncated" in report.methods
 
 
 def test_a_mixture_is_reported_only_if_a_test_bears_it_out():
@@ -164,29 +136,17 @@ def test_a_mixture_is_reported_only_if_a_test_bears_it_out():
         return {"one": al.fit(al.Normal(), y), "two": al.fit(al.Mixture(al.Normal(), 2), y)}
 
     rng = np.random.default_rng(4)
-    lucky = next(
-        both
-        for _ in range(99)
-        if 0 < (both := fits(rng.normal(size=300)))["one"].aic - both["two"].aic < 1
-    )
+    lucky = next(both for _ in range(99) if 0 < (both := fits(rng.normal(size=300)))["one"].aic - both["two"].aic < 1)
     report = al.report(lucky, simulations=39)
-    assert (
-        list(report.tables["estimates"]["parameter"]) == ["mu", "sigma"]
-        and "bore out" not in report.results
-    )
+    assert list(report.tables["estimates"]["parameter"]) == ["mu", "sigma"] and "bore out" not in report.results
     outlier = al.report(fits(np.append(rng.normal(size=99), 15)), simulations=39)
-    assert (
-        "mu2" not in list(outlier.tables["estimates"]["parameter"])
-        and "no population" in outlier.results
-    )
+    assert "mu2" not in list(outlier.tables["estimates"]["parameter"]) and "no population" in outlier.results
     both = al.report(fits(rng.normal(np.tile([0, 4], 50))), simulations=39)
     assert "mu2" in list(both.tables["estimates"]["parameter"]) and "bore out" in both.results
 
 
 def test_a_model_that_fails_stops_no_other(csv):
-    report = worksheet(
-        measurement_models(), csv({"y": np.random.default_rng(5).normal(size=50)}), "y"
-    )
+    report = worksheet(measurement_models(), csv({"y": np.random.default_rng(5).normal(size=50)}), "y")
     assert row(report, "ranking", model="gamma").note.startswith("Not fitted.")
     assert "leaves out lognormal, gamma, Weibull and exponential," in report.cautions
     assert "nan" not in repr(report).lower() and "<NA>" not in repr(report)
@@ -201,18 +161,16 @@ def test_kinetics_in_another_worksheet_are_sent_to_curves(csv, models, column, r
     path = csv({"substrate": substrate, "rate": rate})
     with pytest.raises(ValueError, match="curves worksheet"):
         worksheet(models(), path, column)
-    assert worksheet(POISSON, path, column, observed=True).tables["estimates"]["estimate"][
-        0
-    ] == pytest.approx(pd.read_csv(path)[column].mean())
+    assert worksheet(POISSON, path, column, observed=True).tables["estimates"]["estimate"][0] == pytest.approx(
+        pd.read_csv(path)[column].mean()
+    )
 
 
 def test_sorted_and_numbered_samples_are_not_taken_for_curves(csv):
     rng = np.random.default_rng(7)
     for n in (8, 20, 200):
         y = np.sort(rng.poisson(rng.gamma(3, 10, n)))
-        report = worksheet(
-            POISSON, csv({"cell": range(n), "y": y, "other": rng.poisson(5, n)}), ["y", "other"]
-        )
+        report = worksheet(POISSON, csv({"cell": range(n), "y": y, "other": rng.poisson(5, n)}), ["y", "other"])
         assert row(report, "estimates", column="y").estimate == pytest.approx(y.mean())
 
 
@@ -231,10 +189,7 @@ def test_three_against_three_is_a_t_test(csv):
     )
     assert [ratio.low, ratio.high] == pytest.approx(np.exp(welch.confidence_interval()), 1e-4)
     assert "conditions differed" in report.results and "each row was taken to be" in report.cautions
-    assert (
-        worksheet(measurement_models(), path, "y", condition="g").tables["ranking"]["model"][0]
-        != "exponential"
-    )
+    assert worksheet(measurement_models(), path, "y", condition="g").tables["ranking"]["model"][0] != "exponential"
 
 
 def test_a_knockout_with_no_counts_gets_a_verdict_and_an_upper_limit(csv):
@@ -248,9 +203,7 @@ def test_a_knockout_with_no_counts_gets_a_verdict_and_an_upper_limit(csv):
 
 def kinetics(vmax, sigma=0.3):
     x = np.tile([0, 1, 2, 5, 10, 20, 50, 100], 6)
-    y = np.random.default_rng(0).normal(
-        np.repeat([10, vmax], 24) * x / (5 + x), np.repeat([0.3, sigma], 24)
-    )
+    y = np.random.default_rng(0).normal(np.repeat([10, vmax], 24) * x / (5 + x), np.repeat([0.3, sigma], 24))
     return pd.DataFrame({"x": x, "y": y, "g": np.repeat(["WT", "KO"], 24)})
 
 
@@ -280,8 +233,7 @@ def test_tables_that_would_mislead_are_refused(csv, table, noise, message):
 
 
 LINES = (
-    "My counts\n\ny,g,size,empty,other\n"
-    "3,a,1,,1\n5,a,1,,oops\n,a,1,,3\n4,a,1,,4\n{}\n7,b,1,,6\n9,b,1,,7\n6,b,1,,8\n"
+    "My counts\n\ny,g,size,empty,other\n3,a,1,,1\n5,a,1,,oops\n,a,1,,3\n4,a,1,,4\n{}\n7,b,1,,6\n9,b,1,,7\n6,b,1,,8\n"
 )
 
 
@@ -307,11 +259,7 @@ def test_errors_name_the_line_and_the_column(csv, line, settings, message):
 
 def test_a_blank_value_is_noted_and_a_word_elsewhere_stops_nothing(csv):
     report = worksheet(POISSON, csv(LINES.format("8,b,1,,5")), "y")
-    assert (
-        "7 values" in report.methods
-        and "line 6" in report.cautions
-        and "line" not in report.methods
-    )
+    assert "7 values" in report.methods and "line 6" in report.cautions and "line" not in report.methods
     assert report.tables["estimates"]["estimate"][0] == pytest.approx(6)
 
 
@@ -323,9 +271,7 @@ def test_numbers_keep_their_significant_figures(value, digits):
 
 
 def test_small_and_narrow_intervals_stay_apart():
-    table = pd.DataFrame(
-        {"estimate": [0.004, 1000.42], "low": [0.00361, 1000.2], "high": [0.00432, 1000.6]}
-    )
+    table = pd.DataFrame({"estimate": [0.004, 1000.42], "low": [0.00361, 1000.2], "high": [0.00432, 1000.6]})
     assert printed(table).to_numpy().tolist() == [
         ["0.00400", "0.00361", "0.00432"],
         ["1000.42", "1000.20", "1000.60"],
@@ -342,16 +288,10 @@ def test_saving_keeps_names_text_and_earlier_files(csv, tmp_path):
     (folder / "first.v2_report.xlsx").write_text("mine")
     page, workbook = report.save(folder)
     assert (page.name, workbook.name) == ("first.v2_report-2.html", "first.v2_report-2.xlsx")
-    assert (folder / "first.v2_report.xlsx").read_text() == "mine" and len(
-        list(folder.iterdir())
-    ) == 3
+    assert (folder / "first.v2_report.xlsx").read_text() == "mine" and len(list(folder.iterdir())) == 3
 
     text, book = page.read_text("utf-8"), openpyxl.load_workbook(workbook)
-    assert (
-        "&lt;/script&gt;&lt;b&gt;$x$ / vehicle" in text
-        and label not in text
-        and "Not drawn" not in text
-    )
+    assert "&lt;/script&gt;&lt;b&gt;$x$ / vehicle" in text and label not in text and "Not drawn" not in text
     assert book.sheetnames == [
         "verdict",
         "answer",
