@@ -160,10 +160,10 @@ class Rows:
             return y
         return self.origin + self.resolution * np.round((y - self.origin) / self.resolution)
 
-    def members(self) -> list[Any]:
+    def members(self) -> list[Array]:
         """The points of each group."""
         if self.group is None:
-            return [slice(None)]
+            return [np.arange(self.points)]
         ends = np.bincount(self.group).cumsum()
         return np.split(np.argsort(self.group, kind="stable"), ends[:-1])
 
@@ -188,13 +188,14 @@ class Rows:
             return self
         return self.shrunk(_tally)
 
-    def shrunk(self, shrink: Callable[["Rows"], dict[str, Array]]) -> "Rows":
+    def shrunk(self, shrink: Callable[["Rows"], dict[str, Any]]) -> "Rows":
         """Fewer points in place of each group's. `shrink` gives their arrays, by name."""
+        if self.group is None:
+            return replace(self, **shrink(self))
         each = [shrink(self.at(points)) for points in self.members()]
         found: Any = {name: np.hstack([one[name] for one in each]) for name in each[0]}
-        if self.group is not None:
-            found["group"] = np.repeat(range(len(each)), [one["y"].shape[1] for one in each])
-        return replace(self, **found)
+        group = np.repeat(range(len(each)), [one["y"].shape[1] for one in each])
+        return replace(self, group=group, **found)
 
 
 def _tally(rows: Rows) -> dict[str, Array]:

@@ -26,8 +26,8 @@ _LARGEST = "(largest)"  # marks a last row that exceeds all the others, as a sum
 
 
 def check_summaries(columns: list[Column], numbers: pd.DataFrame, row_names: list[str]) -> None:
-    """Raise at rows that are marked as a summary and hold one, and at bare means at the foot."""
-    labels, lines = _marks(columns, numbers), set(_means_at_foot(numbers))
+    """Raise at rows that are marked as a summary and hold one, and at bare ones at the foot."""
+    labels, lines = _marks(columns, numbers), set(_bare_at_foot(numbers))
     marked = labels.notna()
     if marked.any():
         statistics, data = labels.map(_statistic, "ignore"), numbers[~marked]
@@ -100,13 +100,15 @@ def _holds_statistic(
     return holds
 
 
-def _means_at_foot(numbers: pd.DataFrame) -> Iterator[int]:
-    """Yield each column's lines from a mean on, if it has more decimals than any value above."""
+def _bare_at_foot(numbers: pd.DataFrame) -> Iterator[int]:
+    """Yield each column's lines from a sum on, or from a mean with more decimals than the rest."""
     for name in numbers:
         values = numbers[name].dropna()
         for i in range(max(3, len(values) - _FOOT), len(values)):
             above, value = values.iloc[:i], values.iloc[i]
-            if abs(above.mean() - value) < _rounding(value) < _rounding(above).min():
+            is_mean = abs(above.mean() - value) < _rounding(value) < _rounding(above).min()
+            is_sum = np.isclose(above.sum(), value, 1e-12, 0) and (above > 0).sum() > 3
+            if is_mean or is_sum:
                 yield from values.index[i:]
 
 
