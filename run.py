@@ -32,6 +32,7 @@ COMMANDS = {
     "bench": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "speed.py")]),
     "growth": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "growth.py")]),
     "accuracy": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "soundness.py")]),
+    "replicates": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "replicates.py")]),
 }
 
 

@@ -177,6 +177,40 @@ def plotted(name):
     return (lambda: json_item(getattr(al.plot, name)(*arguments)),)
 
 
+def hill(x, low, high, ec50, h):
+    return low + (high - low) / (1 + (x / ec50) ** h)
+
+
+def summarised(model, y, x=None, **keywords):
+    """The call that fits, finds the notes, and profiles every parameter."""
+    return (lambda: (repr(fit := al.fit(model, y, x, **keywords)), fit.summary()),)
+
+
+def dose_response(active):
+    x = 46 / 3.0 ** np.arange(11)
+    model = al.Regression(hill, bounds={"ec50": (0, None), "h": (0, None)})
+    return summarised(model, RNG.normal(hill(x, 10, 78, 0.2, 1) if active else 78 + 0 * x, 4), x)
+
+
+def saturating(levels_off):
+    x = np.linspace(1, 20, 12)
+    return summarised(CURVE, RNG.normal(10 * x / (3 + x) if levels_off else x / 2, 0.4), x)
+
+
+def two_arms(has_events):
+    drug = np.arange(40) >= 20
+    wait = 15 * RNG.weibull(1.5, 40) + (0 if has_events else 30 * drug)
+    return summarised(al.ByGroup(WEIBULL, "c"), np.minimum(wait, 30), group=drug, censored=wait > 30)
+
+
+BAD_DAYS = {"an inactive compound": dose_response, "a curve that never levels off": saturating, "no events": two_arms}
+
+
+def hill_fit():
+    x = 46 / 3.0 ** np.arange(11)
+    return al.fit(al.Regression(hill), RNG.normal(hill(x, 10, 78, 0.2, 1), 4), x)
+
+
 def telegraph_profile():
     bounds = {"r": (0, 100_000), "k_on": (0.01, 100), "k_off": (0.01, 100)}
     model = al.Likelihood(telegraph, {"r": 300, "k_on": 1, "k_off": 3}, bounds, discrete=True)
@@ -195,7 +229,7 @@ def joint_fits():
 
 def reading(reader, folder):
     if not (path := Path(folder) / "big.csv").exists():
-        pd.DataFrame(counts(1_800_000, genes=20)).add_prefix("gene").to_csv(path, index=False)
+        pd.DataFrame(counts(100_000, genes=10)).add_prefix("gene").to_csv(path, index=False)
     return reader, path
 
 
@@ -215,12 +249,13 @@ def single_calls(folder):
         **{f"plot.{name} of 100,000 points, serialised": partial(plotted, name) for name in plots},
         "profile of the telegraph model, 279 cells": telegraph_profile,
         "profile of a curve with NB noise, 3,000 cells": lambda: (intervals, result(count_curve(3000))),
+        "band of a four-parameter curve at 100 x": lambda: (hill_fit().band, np.geomspace(0.001, 46, 100)),
         "test between two curves, 24 points, 199 replicates": two_curves,
         "joint fits of the four genes, K = 1 to 5": joint_fits,
         "joint two-state fit, 2,000 cells, 83 genes": lambda: (al.fit, TWO, counts(2000, genes=83)),
         "joint two-state fit, 2,000 cells, 249 genes (997 parameters)": lambda: (al.fit, TWO, counts(2000, genes=249)),
         **{f"the {path.stem} worksheet, top to bottom": partial(worksheet, path) for path in lessons.WORKSHEETS},
-        "read_table on 1.8 million rows of 20 counts": partial(reading, al.read_table, folder),
+        "read_table on 100,000 rows of 10 counts": partial(reading, al.read_table, folder),
         "pandas.read_csv on the same": partial(reading, pd.read_csv, folder),
         "Python's start and `import aiclab`": partial(python, "import aiclab"),
         "Python's start and `import pandas`": partial(python, "import pandas"),
@@ -238,6 +273,11 @@ if __name__ == "__main__":
             jobs = make(size), make(10 * size)
             figures = [f"{timed(*job)[0]:.3f}" for job in jobs] + [f"{megabytes(*job):.1f}" for job in jobs]
             print(f"| {name} | {what}: {size:,} |", " | ".join(figures), "|", flush=True)
+    print("\n| bad day | seconds on a good day | on the bad: median and worst of ten |\n|---|--:|--:|")
+    for name, make in BAD_DAYS.items():
+        if only in f"bad day: {name}":
+            good, bad = ([timed(*make(day))[0] for _ in range(10)] for day in (True, False))
+            print(f"| {name} | {np.median(good):.3f} | {np.median(bad):.2f}, {max(bad):.2f} |", flush=True)
     print("\n| call | seconds |\n|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, make in single_calls(folder).items():

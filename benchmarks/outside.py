@@ -1,20 +1,14 @@
-"""Peers that run in a process of their own: R's, and aiclab 0.1.0. Each times itself, so its start is not counted."""
+"""glmGamPoi, a peer that runs in R. It times itself, so R's start is not counted."""
 
-import io
-import json
 import shutil
 import subprocess
-import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from timing import Unavailable
-
-FIRST_RELEASE = "8991f4e"
 
 # `work()` is repeated for half a second, as R's clock counts whole milliseconds.
 R_TIMING = """
@@ -29,12 +23,6 @@ repeat {
 cat(sprintf("%.17g", c(seconds / runs, answer(result))), sep = "\\n")
 """
 
-SURVREG = """
-work <- function() survreg(Surv(y, censored == 0) ~ 1, rows, dist = "weibull")
-answer <- function(fit) fit$loglik[2]
-invisible(work())
-"""
-
 GLM_GP = """
 counts <- matrix(readBin("counts", "double", file.size("counts") / 8), ncol = nrow(rows))
 rows$type <- factor(rows$type)
@@ -45,18 +33,6 @@ fit <- function(counts) glm_gp(
 work <- function() fit(counts)
 answer <- function(found) c(found$overdispersions, t(found$Beta))
 invisible(fit(counts[1:2, ]))
-"""
-
-FIRST_RELEASE_MIXTURES = """
-import json, sys, time
-sys.path.insert(0, "helpers")
-import numpy as np
-import aiclab as al
-assert not hasattr(al, "ByGroup"), "this is not 0.1.0"
-data = np.load("data.npz")
-start = time.process_time()
-found = al.compare_each({"two": al.Mixture(al.NegativeBinomial(), 2)}, data["table"], data["depth"])
-print(json.dumps([time.process_time() - start, found["log_likelihood"].tolist()]))
 """
 
 
@@ -79,12 +55,6 @@ def _r(library, script, rows, counts=None):
     return seconds, np.array(answer)
 
 
-def survreg(y, censored):
-    """Seconds, and the Weibull's log-likelihood."""
-    seconds, answer = _r("survival", SURVREG, {"y": y, "censored": censored.astype(int)})
-    return seconds, answer[0]
-
-
 def glm_gp(counts, depth, cell_type):
     """Seconds, each gene's 1/alpha, and its mean in each cell. `counts` has a row for each gene."""
     codes = pd.factorize(cell_type)[0]
@@ -92,18 +62,3 @@ def glm_gp(counts, depth, cell_type):
     seconds, answer = _r("glmGamPoi", GLM_GP, {"depth": depth, "type": codes}, counts)
     phi, log_mean = answer[: len(counts)], answer[len(counts) :].reshape(len(counts), -1)
     return seconds, phi, np.exp(log_mean)[:, codes] * depth
-
-
-def first_release_mixtures(counts, depth):
-    """Seconds, and each gene's log-likelihood under two NBs, by the package as this project's history has it."""
-    if not shutil.which("git"):
-        raise Unavailable("git is not installed, and 0.1.0 comes from the project's history")
-    command = ["git", "archive", "--format=zip", FIRST_RELEASE, "helpers"]
-    archive = subprocess.run(command, cwd=Path(__file__).resolve().parents[1], capture_output=True)
-    if archive.returncode:
-        raise Unavailable(f"this copy lacks commit {FIRST_RELEASE}, which is 0.1.0")
-    with tempfile.TemporaryDirectory() as folder:
-        zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
-        np.savez(Path(folder) / "data.npz", table=counts.T, depth=depth)
-        seconds, found = json.loads(subprocess.check_output([sys.executable, "-c", FIRST_RELEASE_MIXTURES], cwd=folder))
-    return seconds, np.array(found)

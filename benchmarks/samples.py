@@ -66,37 +66,6 @@ def spindles(rng):
         yield f"{n:,} droplets", diameter, rng.normal(conservation(diameter, 0.8, rng.uniform(30, 50)), 4)
 
 
-def saturation(x, v, k):
-    return v * x / (k + x)
-
-
-def recovery(x, c, a, tau):
-    return c + a * (1 - np.exp(-x / tau))
-
-
-def dose_response(x, low, high, ec50, h):
-    return low + (high - low) / (1 + (x / ec50) ** h)
-
-
-def peak(x, c, a, mid, width):
-    return c + a * np.exp(-(((x - mid) / width) ** 2) / 2)
-
-
-def curves(rng):
-    """Four shapes, each in random units of x and y."""
-    for n in (24, 3_000):
-        for mean in (saturation, recovery, dose_response, peak):
-            across, up = 10 ** rng.uniform(-2, 3, 2)
-            typical = {
-                saturation: [up, 1.5 * across],
-                recovery: [0.2 * up, up, 2 * across],
-                dose_response: [0.2 * up, up, 2 * across, 2],
-                peak: [0.2 * up, up, 5 * across, across],
-            }[mean]
-            truth, x = typical * rng.uniform(0.7, 1.3, len(typical)), np.linspace(0.1, 10, n) * across
-            yield Curve(f"{mean.__name__}, {n:,} points", mean, truth, x, rng.normal(mean(x, *truth), 0.04 * up))
-
-
 def simulated_matrix(rng, cells, genes, types=1):
     depth, cell_type = rng.lognormal(0, 0.5, cells), np.arange(cells) % types
     mu = rng.lognormal(-1.5, 1.5, genes) * (rng.lognormal(0, 0.5, (types, genes))[cell_type] if types > 1 else 1)

@@ -10,13 +10,13 @@ os.environ.update(TQDM_DISABLE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import stats
+from scipy import special, stats
 
 import aiclab as al
 import searches
 from searches import nb
 
-NB, NORMAL = al.NegativeBinomial(), al.Normal()
+NB = al.NegativeBinomial()
 TWO = al.Mixture(NB, 2)
 EXPONENTIAL, WEIBULL = (al.Distribution(family, loc=0) for family in (stats.expon, stats.weibull_min))
 SEED = 2027
@@ -68,6 +68,36 @@ def censored_fit(rng, n):
     return al.fit(WEIBULL, **waits(rng, n, 1.5)), {"c": 1.5, "scale": 10}
 
 
+def frames_fit(rng, n):
+    """Waits with a mean of two frames, each known only to the frame."""
+    return al.fit(EXPONENTIAL, np.ceil(rng.exponential(2, n)) - 0.5, resolution=1), {"scale": 2}
+
+
+def survival_fit(rng, n):
+    x = np.linspace(-2, 2, n)
+    model = al.Regression(lambda x, half, slope: special.expit(slope * (x - half)), noise=al.Binomial())
+    return al.fit(model, rng.binomial(20, special.expit(1.5 * x)), x, trials=20), {"half": 0, "slope": 1.5}
+
+
+def error_bars_fit(rng, n):
+    x = np.geomspace(0.2, 20, n)
+    error = 0.2 + 0.05 * saturation(x, 10, 2)
+    y = rng.normal(saturation(x, 10, 2), error)
+    return al.fit(al.Regression(saturation, noise="known"), y, x, error=error), {"v": 10, "k": 2}
+
+
+def band_covered(rng, make, curve, x):
+    band = make(rng, 12)[0].band(x)
+    return (band["low"] <= curve) & (curve <= band["high"])
+
+
+DOSES = np.array([0.2, 0.6, 2, 6, 20])
+BANDS = {
+    "saturation curve": (saturation_fit, saturation(DOSES, 10, 2), DOSES),
+    "four-parameter logistic": (logistic_fit, logistic(DOSES, 10, 100, 1, 1), DOSES),
+}
+
+
 def covered(rng, make, n):
     fit, truth = make(rng, n)
     results = al.profile(fit, truth), *(al.bootstrap(fit, 199, kind, rng) for kind in ("parametric", "nonparametric"))
@@ -85,20 +115,14 @@ COVERAGE = [
     ("saturation curve", saturation_fit, 12, 500),
     ("four-parameter logistic", logistic_fit, 8, 200),
     ("Weibull, half censored", censored_fit, 100, 600),
+    ("exponential, in frames", frames_fit, 100, 500),
+    ("logistic, of 20 trials", survival_fit, 8, 500),
+    ("saturation curve, known errors", error_bars_fit, 12, 500),
 ]
 
 
 def ratio_test(null, other, rng, **data):
     return al.likelihood_ratio_test(al.fit(null, **data), al.fit(other, **data), 39, rng)
-
-
-def dish_test(rng, model, shared):
-    """Two to five dishes in each of two conditions, of 80 to 200 cells, whose means vary by 0 to 30%."""
-    dishes, spread = rng.integers(2, 6), rng.uniform(0, 0.3)
-    dish = np.arange(2 * dishes).repeat(rng.integers(80, 201, 2 * dishes))
-    mean = 20 * rng.lognormal(0, spread, 2 * dishes)[dish]
-    y = nb(rng, mean, 3) if model.discrete else rng.normal(mean, 5)
-    return al.cluster_test(al.fit(model, y), al.fit(al.ByGroup(model, shared), y, group=dish % 2), dish)
 
 
 TESTS = {
@@ -111,11 +135,6 @@ TESTS = {
     "fit of an NB": lambda rng: al.goodness_of_fit(nb_fit(rng, 279)[0], 39, rng),
     "fit of the spindle curve": lambda rng: al.goodness_of_fit(spindle_fit(rng, 100)[0], 39, rng),
     "fit of a Weibull, half censored": lambda rng: al.goodness_of_fit(censored_fit(rng, 100)[0], 39, rng),
-    "cluster_test, NB, alpha shared": lambda rng: dish_test(rng, NB, "alpha"),
-    "cluster_test, NB, b shared": lambda rng: dish_test(rng, NB, "b"),
-    "cluster_test, NB, nothing shared": lambda rng: dish_test(rng, NB, ()),
-    "cluster_test, Normal, sigma shared": lambda rng: dish_test(rng, NORMAL, "sigma"),
-    "cluster_test, Normal, nothing shared": lambda rng: dish_test(rng, NORMAL, ()),
 }
 
 SEARCHES = [
@@ -148,6 +167,10 @@ if __name__ == "__main__":
         if options.only in f"coverage: {name}":
             rates = (", ".join(f"{rate:.1f}" for rate in row) for row in percent(covered, repeats, make, n))
             show(name, n, round(repeats * options.share), ", ".join(make(np.random.default_rng(0), n)[1]), *rates)
+    show("band on 12 rows", f"covered at x = {', '.join(map(str, DOSES))}, of {round(1000 * options.share):,}")
+    for name, case in BANDS.items():
+        if options.only in f"band: {name}":
+            show(name, ", ".join(f"{rate:.1f}" for rate in percent(band_covered, 1000, *case)))
     show("test", f"true nulls rejected at p ≤ 0.05, of {round(1000 * options.share):,}")
     for name, test in TESTS.items():
         if options.only in f"level: {name}":
