@@ -124,3 +124,51 @@ def test_a_table_that_is_still_in_its_file_is_told_to_be_loaded():
     with pytest.raises(TypeError, match="load it first"):
         al.compare_each({"NB": al.NegativeBinomial()}, OnDisk())
     assert list(al.compare_each({"P": al.Poisson()}, pd.DataFrame(OnDisk()[:]))["mu"]) == [1, 1, 1]
+
+
+def four_parameters(x, bottom, top, ec50, h):
+    return bottom + (top - bottom) / (1 + (x / ec50) ** h)
+
+
+DOSES = np.repeat(np.r_[0, np.geomspace(1e-9, 1e-5, 7)], 3)
+
+
+def within_the_cut(y, fit):
+    """By brute force: the columns that `bottom` and `top` multiply, for each shape on a grid that the data allow."""
+    allowed = len(y) * fit["sigma"] ** 2 * (1 + stats.t.ppf(0.975, len(y) - 4) ** 2 / (len(y) - 4))
+    for ec50 in np.geomspace(1e-11, 1e-3, 50):
+        for h in 0.3, 1, 3, 10:
+            share = 1 / (1 + (DOSES / ec50) ** h)
+            design = np.column_stack([1 - share, share])
+            best = np.linalg.lstsq(design, y)[0]
+            if np.sum((design @ best - y) ** 2) < allowed:
+                yield *best, ec50, h
+
+
+@pytest.mark.parametrize("ec50, seed", [(1e3, 1), (1e3, 2), (2e-5, 1), (2e-5, 2)])
+def test_a_weak_compounds_intervals_hold_every_curve_that_fits_well_enough(ec50, seed):
+    y = four_parameters(DOSES, 5, 100, ec50, 1) + default_rng(seed).normal(0, 4, 24)
+    fit = al.fit(al.Regression(four_parameters), y, DOSES)
+    allowed = np.array(list(within_the_cut(y, fit)))
+    low, high = fit.summary().loc["top", ["low", "high"]]
+    assert fit["h"] < 0 or (low <= allowed[:, 1].min() and allowed[:, 1].max() <= high)
+    band, values = fit.band([1e-6]).iloc[0], four_parameters(1e-6, *allowed.T)
+    assert band["low"] <= values.min() and values.max() <= band["high"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_start_for_the_period_alone_rules_out_its_aliases(seed):
+    t = np.arange(0, 48, 2.0)
+    y = default_rng(seed).normal(10 + 2 * np.cos(2 * np.pi * (t - 23) / 24))
+    model = al.Regression(lambda x, m, a, peak, period: m + a * np.cos(2 * np.pi * (x - peak) / period), {"period": 24})
+    assert al.fit(model, y, t)["period"] == approx(24, abs=3)
+
+
+def test_an_interval_reaches_along_a_ridge_that_has_no_peak_of_its_own(counts):
+    """For Rest, a narrow second state fits a larger mean than the broad one at the maximum does."""
+    y = counts["Rest"].to_numpy()
+    fit = al.fit(al.Mixture(al.NegativeBinomial(), 2), y)
+    high = al.profile(fit, "mu2").interval().loc["mu2", "high"]
+    first = stats.nbinom.pmf(y, 72.756 / 17.5, 1 / 18.5)
+    witness = np.log(0.895 * first + 0.105 * stats.poisson.pmf(y, high - 0.05)).sum()
+    assert high > 94 and fit.log_likelihood - witness == approx(stats.chi2.ppf(0.95, 1) / 2, abs=0.03)

@@ -244,3 +244,39 @@ ERRORS = {
 def test_the_error_names_the_cause(cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         ERRORS[cause]()
+
+
+def test_a_state_may_be_narrower_than_the_step_of_its_grid():
+    y = np.round(np.r_[default_rng(0).normal(2, 0.6, 100), default_rng(1).normal(6, 1, 100)])
+
+    def loss(p):
+        cdf = p[4] * stats.norm.cdf([y - 0.5, y + 0.5], *p[:2]) + (1 - p[4]) * stats.norm.cdf(
+            [y - 0.5, y + 0.5], *p[2:4]
+        )
+        return -np.log(cdf[1] - cdf[0]).sum()
+
+    best = optimize.minimize(loss, [2, 0.6, 6, 1, 0.5], method="Nelder-Mead")
+    assert al.fit(al.Mixture(al.Normal(), 2), y, resolution=1).log_likelihood == approx(-best.fun, abs=1e-3)
+
+
+def test_lognormal_noise_takes_a_value_that_was_rounded_to_zero():
+    x, y = np.repeat([1, 2, 3], 2), np.array([0, 1, 1, 2, 1, 3])
+    best = optimize.minimize(
+        lambda p: -np.log(np.diff(stats.lognorm.cdf([y - 0.5, y + 0.5], p[1], scale=p[0] * x), axis=0)).sum(),
+        [0.6, 0.5],
+        method="Nelder-Mead",
+    )
+    fit = al.fit(al.Regression(lambda x, a: a * x, noise="lognormal"), y, x, resolution=1)
+    assert list(fit.params) == approx(best.x, abs=1e-3)
+
+
+def test_a_fine_grid_leaves_sigmas_interval_as_it_was():
+    y = np.array([7.1, 7.3, 6.8, 7.9, 7.2])
+    exact = np.sqrt(5 * y.var() / stats.chi2.ppf([0.975, 0.025], 4))
+    assert list(al.fit(al.Normal(), y, resolution=0.01).summary().loc["sigma", ["low", "high"]]) == approx(exact, 1e-3)
+
+
+def test_a_band_is_closed_where_the_curve_must_be_zero():
+    model = al.Regression(lambda x, ld50, h: 1 / (1 + (ld50 / x) ** h), noise=al.Binomial())
+    band = al.fit(model, [0, 1, 4, 11, 18, 20], [0, 1, 3, 10, 30, 100], trials=20).band([0, 3])
+    assert list(band.loc[0]) == [0, 0, 0] and 0.05 < band.loc[3, "low"] < 0.2 < band.loc[3, "high"] < 0.4

@@ -41,9 +41,12 @@ def _profiled(best: Maximum, rows: Rows, limits: tuple[float, float], level: flo
     values = partial(best.model.expected, rows=rows)
     band = values(best.theta).repeat(3, axis=0)
     # A curve may have one value whatever its parameters, as a saturation curve has at zero.
-    is_free = np.any(abs(values(trials(best.model, best.rows, 30)) - band[0]) > 0, axis=0)
+    others = np.copysign(trials(best.model, best.rows, 30), best.theta)
+    is_free = np.any(abs(values(others) - band[0]) > 0, axis=0)
     if count := is_free.sum():
         profiles = Profiles(best, lambda theta: values(theta)[:, is_free])
-        ends = profiles.ends([limits] * count, np.full(count, cut(level, best.degrees())))
+        ends = profiles.ends(
+            [limits] * count, np.full(count, cut(level, best.degrees())), scout=True
+        )
         band[1:, is_free] = list(zip(*ends))[:2]
     return band

@@ -36,7 +36,7 @@ def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, 
     gaps = np.clip((x[1:] + x[:-1]) / 2, *model.ranges[:, j])
     beside = gaps[np.argsort(abs(gaps - theta[j]))[:200]]
     gaps = np.union1d(gaps[:: len(gaps) // 7000 + 1], beside)
-    few = np.r_[beside[:5], gaps[[1, 2, 3, -4, -3, -2]], gaps[:: len(gaps) // 30 + 1]]
+    few = np.r_[beside[:5], gaps[:4], gaps[-4:], gaps[:: len(gaps) // 30 + 1]]
     starts = np.tile(theta, (len(few), 1))
     starts[:, j] = few
     refitted = climb(surface, starts[None], 0.01, steps=8).theta[0]

@@ -130,6 +130,11 @@ class Family(ABC):
         return np.array([(one.low, one.high) for one in self.parameters], float).T
 
     @property
+    def start(self) -> Array:
+        """The values that the user offered, and NaN for the rest."""
+        return np.array([one.start for one in self.parameters], float)
+
+    @property
     def sigmas(self) -> int:
         """How many of the parameters are the standard deviation of Normal noise."""
         return sum(one.normal_noise for one in self.parameters)

@@ -13,10 +13,11 @@ from .changepoints import change_points, in_each_gap
 from .maximum import Maximum
 from .model import factors, has_states
 from .parameters import Parameter
-from .profile import Profiler, Walk
+from .profile import Point, Profiler, Walk
 from .search import search
 from .starts import distinct
 
+FEW = 12  # with more parameters than this, a second look would cost too much
 THROUGH_INFINITY = "it passes through infinity, so some values between may be ruled out"
 
 
@@ -37,44 +38,70 @@ def cut(level: float, degrees: tuple[float, float] | None) -> float:
 
 
 class Profiles(Profiler):
-    """The profiles of a fit. They set out from a mixture's other peaks too, and from the likely
-    gaps of a change point, whose profile is jagged."""
+    """The profiles of a fit. They set out from its rival peaks too, and from the likely gaps of
+    a change point, whose profile is jagged."""
 
     @quietly()
     def __init__(self, best: Maximum, quantities: Callable[[Array], Array]) -> None:
         model, (theta,), rows = best
-        origins = [theta]
-        if has_states(model):
-            peaks = (best.peaks or search(model, rows))[0]
-            origins.append(model.tidy(peaks.theta[distinct(peaks.height, 8)], rows)[1:])
-        self.jumping = change_points(model, rows, theta)
-        for j in self.jumping:
+        peaks = (best.peaks or search(model, rows))[0]
+        rivals = peaks.theta[distinct(peaks.height, 8)]  # equal peaks are one fit, relabelled
+        origins = [theta, model.tidy(rivals, rows)[1:]]
+        for j in change_points(model, rows, theta):
             thetas, heights = in_each_gap(model, rows, theta, j)
-            inside = (
-                np.flatnonzero(heights > heights.max() - loss) for loss in np.arange(0.1, 6, 0.2)
-            )
-            origins.append(thetas[np.unique([some[[0, -1]] for some in inside])])
+            losses = np.arange(0.1, 6, 0.2)  # of which one lies just within any cut
+            outermost = [np.flatnonzero(heights > heights.max() - loss)[[0, -1]] for loss in losses]
+            origins.append(thetas[np.unique(outermost)])
         super().__init__(model, rows, np.vstack(origins), quantities)
+        self.best = best
 
     @quietly()
-    def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
-        """Each quantity's low and high end, which span those of all its walks, and any note."""
+    def ends(self, bounds: Any, cuts: Array, scout: bool) -> list[tuple[float, float, str]]:
+        """Each quantity's low and high end, which span those of all its walks, and any note.
+
+        With `scout`, the parameters are not among the quantities, and so need walks of their own.
+        """
         walks, found = self.walks(bounds, cuts), []
+        model, theta, rows = self.best
+        if theta.size <= FEW and (has_states(model) or not model.built_in):
+            scouts = Profiler(model, rows, theta, np.asarray)
+            others = scout and scouts.walks(model.ranges.T, np.full(theta.size, cuts.min()))
+            walks += self._second_look(walks, others or walks)
         for j in range(len(cuts)):
             own = [walk for walk in walks if walk.column == j]
             ends, note = [], ""
             for walk in own:
-                if walk.beyond and self.jumping.size:  # the profile may have jumped past the cut
+                # A lost walk may have seen past the cut. Far out, though, that could be rounding.
+                if walk.step and walk.beyond and abs(walk.beyond.value) < 1000 * walk.size:
                     walk.end, walk.step = walk.beyond.value, 0
                 ends.append(walk.end)
                 if walk.step:
                     note = "its profile could not be followed, so an end is left open"
-                if walk.here.root < -0.15:
+                if min(point.root for point in walk.path) < -0.15:
                     note = "passes a higher peak than the fit's"
             if np.isinf(bounds[j]).all() and any(map(self._returns, own)):
                 ends, note = bounds[j], THROUGH_INFINITY
             found.append((min(ends), max(ends), note))
         return found
+
+    def _second_look(self, walks: list[Walk], others: list[Walk]) -> list[Walk]:
+        """A walk follows one ridge, and another ridge may reach further.
+
+        So each side that closed is walked again, from the two furthest places where the `others`
+        ended. These second walks can widen an interval, but never leave it open.
+        """
+        thetas = np.array([walk.here.theta for walk in others])
+        values, again = self.quantities(thetas), []
+        for walk in walks[: 2 * values.shape[1]]:  # those from the maximum
+            furthest = np.argsort(-walk.side * values[:, walk.column])[:2]
+            for i in furthest if walk.beyond or walk.end != walk.bound else []:
+                start = Point(thetas[i], values[i, walk.column], others[i].here.root)
+                step = abs(walk.here.value - walk.path[0].value) / 10
+                again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
+        for walk in self.finish(again, turns=10):
+            if walk.step:
+                walk.end, walk.step = walk.here.value, 0
+        return again
 
     def _returns(self, walk: Walk) -> Any:
         """Whether a quantity that went to infinity comes back with the other sign, as a ratio can.
@@ -119,8 +146,12 @@ def followed(best: Maximum, quantities: list[Parameter]) -> tuple[Profiles, Arra
 
 
 def is_exact(best: Maximum, quantity: Parameter) -> bool:
-    """Whether it is a Normal sigma, whose interval follows from RSS/σ² ~ χ²(n − q)."""
-    return quantity.normal_noise and best.rows.complete
+    """Whether it is a Normal sigma, whose interval follows from RSS/σ² ~ χ²(n − q).
+
+    That fails with censoring or truncation, and with rounding to a step that is large beside it.
+    """
+    is_whole = best.rows.censored is None and best.rows.truncated is None
+    return quantity.normal_noise and is_whole and best.rows.resolution <= quantity.value(best.theta)
 
 
 @quietly()
@@ -136,8 +167,9 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         whole, {name: one for name, one in quantities.items() if name not in rows}
     ):
         profiles, bounds, powers = followed(best, list(lot.values()))
+        scout = len(lot) < best.theta.size - best.model.sigmas
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
+        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts, scout), powers):
             ends = np.sort(np.array([low, high], float) ** power)
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
             if reached and ends[0] < ends[1]:

@@ -11,7 +11,7 @@ from ..numerics import Array, quietly
 from ..numerics.climb import Peaks
 from . import recording, simulation, soundness
 from .model import Model, factors, has_states, leaves
-from .notes import loose
+from .notes import RUNS_OFF, loose
 from .rows import Rows
 from .search import TOLERANCE, ascend, search
 from .starts import distinct, explore, trials
@@ -60,7 +60,7 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
     if -np.inf < best.height < soundness.EXACT:
         pool = trials(model, rows, 500)
         starts, surface = [pool[0], peaks.theta], model.surface(rows)
-        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1
+        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # from a half, and round again
         for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
             tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
             starts.append(explore(surface, tame, keep=4))
@@ -133,7 +133,7 @@ class Maximum:
     def _near(self) -> Array | None:
         """The estimate, unless it lies on a far plateau, or a built-in family has a guess."""
         has_own = self.model.built_in and self.rows.x is None
-        return None if has_own or "runs off" in str(loose(*self)) else self.theta
+        return None if has_own or RUNS_OFF in str(loose(*self)) else self.theta
 
     def refit(self, rows: Rows, tolerance: float | None = None) -> Peaks:
         """Each set's maximum, for data like the fitted ones. The default suits resampling."""

@@ -11,7 +11,8 @@ from .profile import Profiler, Walk
 from .rows import Rows
 from .soundness import PARTIAL, has_partial_totals
 
-_RUNS_OFF = "runs off to {}: the data cannot tell the value shown from that limit."
+RUNS_OFF = "runs off to "
+_AS_GOOD = ": the data cannot tell the value shown from that limit."
 _BARELY = "is barely determined: very different values fit as well. See its profile."
 
 
@@ -20,11 +21,14 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     """Whatever a reader of each set's fit should be told."""
     found, each = model.notes(theta, rows), np.arange(len(theta))
     is_firm = model.built_in and rows.complete and rows.x is None
-    is_explained = sum(note.applies for note in found) + is_firm + 0 * each
-    for i in each[is_explained == 0]:
+    is_settled = np.full(len(theta), is_firm)  # no need to look for loose parameters there
+    for note in found:
+        is_settled |= note.applies
+    for i in each[~is_settled]:
         one = model, theta[[i]], rows.select([i])
-        texts = [("", PARTIAL)] * has_partial_totals(*one) + loose(*one)
-        found += [Note(each == i, text, name) for name, text in texts]
+        if has_partial_totals(*one):
+            found.append(Note(each == i, PARTIAL))
+        found += [Note(each == i, text, name) for name, text in loose(*one)]
     return found + _on_bounds(model, theta)
 
 
@@ -62,9 +66,9 @@ def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
 def _looseness(*pair: Walk) -> str:
     """A parameter runs off if its profile is level all the way to infinity on just one side."""
     endless = [one for one in pair if one.end * one.here.value == np.inf and not one.beyond]
-    level = [one for one in pair if one.last.root < 0.12]
+    level = [one for one in pair if one.latest.root < 0.12]
     if len(level) == 1 and level[0] in endless:
-        return _RUNS_OFF.format("infinity" if level[0].side > 0 else "minus infinity")
+        return RUNS_OFF + ("infinity" if level[0].side > 0 else "minus infinity") + _AS_GOOD
     return _BARELY if endless else ""
 
 
@@ -75,8 +79,9 @@ def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
     firmness = np.sqrt(abs(hessian.diagonal())) + 1e-150
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / firmness / firmness[:, None]))
     inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))  # of each error, by trading
-    size = abs(theta[0, inside])
-    is_loose = (inflation > np.minimum(3 * size * firmness, 10)) | (size > 1e3 * abs(rows.y).max())
+    errors, size = inflation / firmness, abs(theta[0, inside])
+    # It trades freely with others, or its error exceeds it, or it is vast beside the data.
+    is_loose = (inflation > 10) | (errors > 3 * size) | (size > 1000 * abs(rows.y).max())
     return inside[is_loose | (is_loose.any() and len(inside) < 5)]  # rounding may hide one
 
 

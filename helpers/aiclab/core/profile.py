@@ -19,7 +19,8 @@ from .model import Model, in_order
 from .rows import Rows
 
 TURNS = 60  # the budget of one walk
-STEPS = 40  # and of each of its climbs
+STEPS = 30  # and of each of its climbs
+TOLERANCE = 1e-5  # which need not be as exact as a fit
 DOUBTS = 3  # a walk gives up once this many climbs have failed
 CLOSE = 1e-3  # a root this near the cut is near enough to interpolate
 LEVEL = 0.005  # a profile that loses less than this on a long step is level
@@ -35,71 +36,81 @@ class Point(NamedTuple):
 
 
 class Walk:
-    """One side of one quantity's profile.
+    """One side of one quantity's profile. It ends in one of two ways:
+
+    - It is finished, at the cut, at the quantity's bound, or on a level that runs on for ever.
+      Then its `step` is 0.
+    - It is lost, after too many doubts or turns. Then it still has a `step` to take.
 
     Attributes
     ----------
     path : list of Point
-        The points within the cut, from the start outward. `here` is the last.
+        The points within the cut, from the start outward. The outermost is `here`.
     beyond : Point or None
         The nearest point that was found past the cut.
+    latest : Point
+        The newest point, whether within the cut or past it. The secant runs from this one.
     end : float
         Where the cut was reached. Until it is, this is the quantity's bound.
+    step : float
+        How far the next target lies from here.
     twin : Walk
         The walk that set out the other way.
-    step : float
-        How far the next target lies from here. It is 0 once the walk is over.
     """
 
     def __init__(self, start: Point, column: Any, side: int, bound: float, cut: float, step: float):
-        self.path, self.here, self.last = [start], start, start
-        self.column, self.side, self.end, self.cut = column, side, bound, cut
+        self.path, self.here, self.latest = [start], start, start
+        self.column, self.side, self.cut = column, side, cut
+        self.end = self.bound = bound
         self.beyond: Point | None = None
-        self.doubts = 0
-        self.size, self.twin = abs(start.value) + step, self
-        self.step = min(step, self.ahead(bound))
+        self.doubts, self.twin = 0, self
+        self.size = abs(start.value) + step  # a distance that is not small for this quantity
+        self.step = self.first_step = min(step, self.ahead(bound))
 
     def ahead(self, value: float) -> float:
+        """How far outward from here a value lies."""
         return self.side * (value - self.here.value)
 
     def record(self, point: Point, converged: bool, stride: float) -> None:
-        """Note where a climb came to rest, and choose a step that adds `stride` to the root."""
-        moved = self.ahead(point.value)
-        has_stalled = not moved > self.step / 1000
-        if has_stalled or (point.root > self.cut and not converged):  # it might have lost less
+        """Note where a climb came to rest, and choose the next step."""
+        is_beyond, has_moved = point.root > self.cut, self.ahead(point.value) > self.step / 1000
+        if not has_moved or (is_beyond and not converged):  # a better climb might have lost less
             self.doubts += 1
-            self.step /= 1000 if has_stalled else 4
+            self.step /= 4 if has_moved else 1000
             return
-        slope = (point.root - self.last.root) / (point.value - self.last.value)
-        crossing = point.value + (self.cut - point.root) / slope  # by the secant
-        if point.root > self.cut:
+
+        slope = (point.root - self.latest.root) / (point.value - self.latest.value)
+        crossing = point.value + (self.cut - point.root) / slope  # where the secant meets the cut
+        if is_beyond:
             self.beyond = point
         else:
             self.here = point
             self.path.append(point)
+
         if abs(point.root - self.cut) < CLOSE and abs(crossing - point.value) < self.step:
             self.end, self.step = crossing, 0
         elif self.beyond:
-            self.step = self._closer(self.ahead(self.beyond.value), self.ahead(crossing))
+            self._close_in(self.ahead(self.beyond.value), self.ahead(crossing))
         else:
-            rise = min(max(stride, point.root - 2), self.cut - point.root)
-            self.step = self._onward(rise / abs(slope))
-        self.last = point
+            rise = max(stride, point.root - 2)  # toward a distant cut, the strides lengthen
+            self._go_on(min(rise, self.cut - point.root) / abs(slope))
+        self.latest = point
 
-    def _onward(self, step: float) -> float:
+    def _go_on(self, step: float) -> None:
         """Step outward, unless the walk has reached its bound, or is still level far out."""
         travelled, room = -self.ahead(self.path[0].value), self.ahead(self.end)
-        far = 10 if self.twin.last.root > 0.5 else 1e7  # if both are level, it may be coming back
-        is_level = (
-            travelled > far * self.size and abs(self.here.root**2 - self.last.root**2) < 2 * LEVEL
-        )
-        return 0 if is_level or room < 1e-80 * travelled else min(step, 10 * self.step, room)
+        far = 10 if self.twin.latest.root > 0.5 else 1e7  # if both are level, it may be coming back
+        loss = abs(self.here.root**2 - self.latest.root**2) / 2
+        is_finished = room < 1e-80 * travelled or (travelled > far * self.size and loss < LEVEL)
+        self.step = 0 if is_finished else min(step, 10 * self.step, room)
 
-    def _closer(self, gap: float, secant: float) -> float:
-        """Close in by the secant, or else by halves. If the gap closes, the profile jumps there."""
+    def _close_in(self, gap: float, secant: float) -> None:
+        """Step into the gap between here and beyond: by the secant, or else by halves."""
         size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
-        step = min(secant if 0 < secant < gap else gap / 2, 10 * (size + travelled) or gap)
-        return step if gap > 1e-7 * min(size, travelled) else 0
+        longest = 10 * (size + travelled) or gap  # a gap of many decades is crossed one at a time
+        self.step = min(secant if 0 < secant < gap else gap / 2, longest)
+        if gap < 1e-5 * min(size, travelled + self.first_step):  # the profile jumps here
+            self.doubts = DOUBTS
 
 
 class Profiler:
@@ -122,16 +133,25 @@ class Profiler:
 
     @quietly()
     def walks(self, bounds: Array, cuts: Array, stride: float = 0.7) -> list[Walk]:
-        """Walk down and up each quantity, toward its bounds, from each origin within its cut."""
+        """Walk down and up each quantity, toward its bounds, from each origin within its cut.
+
+        Each step aims to add `stride` to the root.
+        """
         walks = []
         for theta, root in zip(self.origins, self.roots(self.origins)):
+            if root > cuts.max():
+                continue
             values, errors = self._values_and_errors(theta[None])
             for j in np.flatnonzero(root < cuts):
                 for side, bound in zip((-1, 1), bounds[j]):
                     start = Point(theta, values[j], root)
                     walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[j]))
                 walks[-1].twin, walks[-2].twin = walks[-2:]
-        for _ in range(TURNS):
+        return self.finish(walks, stride)
+
+    def finish(self, walks: list[Walk], stride: float = 0.7, turns: int = TURNS) -> list[Walk]:
+        """Take all the walks onward, a step each at a time, until each is finished or lost."""
+        for _ in range(turns):
             going = [walk for walk in walks if walk.step > 0 and walk.doubts < DOUBTS]
             if not going:
                 break
@@ -162,9 +182,9 @@ class Profiler:
             return STIFFNESS * (moved / steps[which] - 1)
 
         pulled = with_springs(self.surface, stretch)
-        rest = climb(pulled, thetas[:, None], 1e-5, STEPS)[:, 0]
+        rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
         is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
         for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged):
-            rest[i] = simplex(pulled, rest.theta[i], i)
+            rest[i] = simplex(pulled, rest.theta[i], TOLERANCE, i)
         return rest

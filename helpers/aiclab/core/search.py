@@ -72,7 +72,8 @@ def _starts(model: Model, rows: Rows) -> Array:
 def _shortlist(model: Model, few: Rows) -> Array:
     """Five starts: the best peak on a few rows, and its rivals. One with no hope becomes NaN."""
     peaks = search(model, few, 1e-4)[0]
-    peaks = peaks[np.resize([0, *distinct(peaks.height, 5)[1:]], 5)]
+    rivals = distinct(peaks.height, 5)[1:]
+    peaks = peaks[np.resize([0, *rivals], 5)]  # repeated if need be, so that every set has five
     peaks.theta[peaks.height < peaks.height[0] - 2 - few.n / 500] = np.nan  # the few may mislead
     return peaks.theta
 
@@ -83,15 +84,23 @@ def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool
     peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
     has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)
     for i in np.flatnonzero(has_stalled):
-        one = rows.select([i])
-        end = simplex(model.surface(one), peaks.theta[i, 0])
-        peaks[i, 0] = mark_spikes(model, one, end[None, None], always=True)[0, 0]
+        peaks[i, 0] = _finished(model, rows.select([i]), peaks[i, 0])
     for j in change_points(model, rows.select([0]), peaks.theta[0, 0]):
         for i in np.flatnonzero(peaks.converged[:, 0]):
             peaks[i, 0] = _in_best_gap(model, rows.select([i]), peaks.theta[i, 0], j)
     peaks = _ranked(peaks, starts[:, :1])
     peaks.theta[:, 0] = model.tidy(peaks.theta[:, 0], rows)
     return peaks
+
+
+def _finished(model: Model, rows: Rows, end: Peaks) -> Peaks:
+    """The simplex takes over. It can collapse too soon, so more follow until one gains nothing."""
+    for _ in range(8):
+        before, end = end, simplex(model.surface(rows), end.theta, TOLERANCE)
+        end.converged = end.height - before.height < 1e-3
+        if end.converged:
+            break
+    return mark_spikes(model, rows, end[None, None], always=True)[0, 0]
 
 
 def _in_best_gap(model: Model, rows: Rows, theta: Array, j: int) -> Peaks:

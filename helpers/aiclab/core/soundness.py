@@ -23,7 +23,7 @@ PARTIAL = (
 def check_data(model: Model, rows: Rows) -> None:
     """Raise a ValueError if no search could succeed."""
     may_tie = model.discrete or rows.censored is not None or rows.error is not None
-    if not (may_tie or np.ptp(rows.y, axis=1).all()):
+    if not (may_tie or np.ptp(rows.y, axis=-1).all()):
         raise ValueError(
             f"The data have zero spread: every value is {rows.y.flat[0]:g}, so a density could "
             "grow without limit there. Check that this is the right column; a fit needs two "
@@ -39,7 +39,7 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
     Newton's method does not converge there unless that width is itself as small as rounding, so
     only such ends are looked at, unless told to look `always`. The ends are (sets, climbs).
     """
-    width = np.exp(-ends.height / rows.n[:, None])
+    width = np.exp(-ends.height / rows.n[:, None])  # one over the typical density
     is_tiny = width < 1e-9 * abs(rows.y[:, :9]).max()
     is_suspect = np.isfinite(ends.height) & (~ends.converged | is_tiny | always)
     if is_suspect.any() and not (model.discrete or rows.resolution):
@@ -50,9 +50,10 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
             model.log_prob(ends.theta[is_suspect], some.with_y(some.y + side * nudge))
             for side in (0, -1, 1)
         )
-        is_suspect[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
-        ends.height[is_suspect] = EXACT if model.sigmas else SPIKE
-        ends.converged[is_suspect] = False
+        is_spike = is_suspect.copy()
+        is_spike[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
+        ends.height[is_spike] = EXACT if model.sigmas else SPIKE
+        ends.converged[is_spike] = False
     return ends
 
 
@@ -74,7 +75,8 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
             f"No parameters of {model!r} that were tried allow every observation, least of all "
             f"y = {rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under "
             "the model? A function of your own should work in logs, lest it underflow. Unless its "
-            "noise is constant, a curve must be above zero, even at a blank."
+            "noise is constant, a curve must be above zero, even at a blank, so give it a "
+            "background, such as the deaths among controls."
         )
     if peak.height < SPIKE / 2:
         raise ValueError(
@@ -123,7 +125,8 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
     """
     few, found = totals(family, theta, rows)
     right = is_one(found)
-    has_status = any(len({*x}) <= 3 and not {*x[right]} & {*x[~right]} for x in few.predictors)
+    flags = [x for x in few.predictors if len({*x}) <= 3]
+    has_status = any({*x[right]}.isdisjoint(x[~right]) for x in flags)  # it tells those rows apart
     if right.mean() < 0.3 and not (right.any() and has_status):
         total = np.median(found[~right])  # a vast one is only a lower limit
         raise ValueError(
@@ -133,7 +136,9 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
             "-½ log 2π, a missing 1/y, a missing log, a reversed sign, or a parameter that needs "
             "bounds. Work in logs, with gammaln, lest a term overflow. Outside the range that y "
             "can take, return -inf. For values that lie at a limit, write the likelihood of an "
-            "exact value, and pass censored= to fit. For counts, set discrete to True."
+            "exact value, and pass censored= to fit."
+            + " For counts, set discrete to True."
+            * (not family.discrete)
         )
 
 

@@ -32,21 +32,20 @@ def trials(model: Model, rows: Rows, count: int) -> Array:
     inside = np.where(np.isfinite(low), low + abs(found), high - abs(found))
     inside = np.where(np.isfinite(high - low), low + (high - low) * fraction, inside)
     found = np.where((found > low) & (found < high), found, inside)
-    start = np.array([parameter.start for parameter in model.parameters], dtype=float)
-    np.copyto(found[0], start, where=np.isfinite(start))
+    np.copyto(found[0], model.start, where=np.isfinite(model.start))
     return found
 
 
 def distinct(height: Array, count: int) -> Array:
-    """Which heights are the `count` greatest. Of those that are level, all but one go last."""
+    """Which heights are the `count` greatest. Those that are level count as one."""
     order = np.argsort(-height, kind="stable")
     is_new = np.diff(height[order], prepend=np.inf) < -1e-3
-    return np.append(order[is_new], order[~is_new])[:count]
+    return order[is_new][:count]
 
 
 def explore(surface: Surface, pool: Array, keep: int) -> Array:
     """Of one set's trials: the first, and the best ones, improved one parameter at a time."""
-    best = pool[distinct(heights(surface, pool), keep)]
+    best = pool[np.resize(distinct(heights(surface, pool), keep), keep)]  # repeated, if too few
     rng = np.random.default_rng(0)
     for j in 2 * list(range(pool.shape[1])):
         tries = np.array([best] * 16)  # each as it is, and with 15 other values of parameter j
@@ -55,12 +54,13 @@ def explore(surface: Surface, pool: Array, keep: int) -> Array:
     return np.vstack([pool[0], best])
 
 
-def by_trial(model: Model, rows: Rows) -> Array:
+def by_trial(model: Model, rows: Rows, effort: int = 2) -> Array:
     """One set's starts, for a model that offers none."""
     p = len(model.names)
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()
-    return explore(model.surface(rows), trials(model, rows, 100 * min(p, 6)), min(2 * p + 2, 12))
+    pool = trials(model, rows, 50 * effort * min(p, 6))
+    return explore(model.surface(rows), pool, keep=effort * min(p + 1, 6))
 
 
 def tail_heavy(count: int) -> Array:

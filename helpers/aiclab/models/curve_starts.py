@@ -21,9 +21,10 @@ ALIAS = 1.5  # a wave on evenly spaced x has aliases, which fit just as well but
 def curve_starts(model: "Regression", rows: Rows) -> Array:
     """For one set, rows of values of the curve's own parameters, with the preferred first."""
     pool, curves = _pool(model, rows), partial(model.curves, rows=rows)
-    y = rows.y / rows.scale
-    variance = model.scatter.variance(abs(y) + model.discrete / 2 / rows.scale, 1, rows)
-    root_weights = np.sqrt(rows.weights / abs(variance))
+    # A value at a limit of the curve, such as a count of zero, is moved a little way inside.
+    (low, high), margin = model.scatter.limits, (model.discrete + rows.resolution) / 4 / rows.scale
+    y = np.clip((abs(rows.y) if low == 0 else rows.y) / rows.scale, low + margin, high - margin)
+    root_weights = np.sqrt(rows.weights / model.scatter.variance(y, 1, rows))
     linear = linear_parameters(curves, pool)
     projection = Projection(curves, y, root_weights, linear, model.ranges[:, : len(linear)])
 
@@ -32,19 +33,17 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
         smooth = pool[_wiggle(model, pool, rows) < ALIAS]
         theta = np.vstack([theta, _best_fits(projection, np.vstack([pool[0], smooth]), race=False)])
 
-    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, or else
-    # the smoothest, with the fewest minus signs. A start of NaN is skipped.
+    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
+    # the smoothest, then that with the fewest minus signs. A start of NaN is skipped.
     height = np.fmax(projection.height(theta[:, ~linear]), -np.inf)
     rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
     is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
     tied, theta[is_tied] = theta[is_tied], np.nan
-    if model.has_start:
-        cost = distance(tied, pool[0])
-    else:
-        cost = 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
+    nearness = distance(tied, model.start[: len(linear)])
+    cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
     found = [preferred, np.resize(theta[distinct(height, 6)], (6, len(linear))), pool[0]]
-    if model.scatter.limits[0] == 0:  # least squares may stray below zero, so try a flatter fit too
+    if low == 0:  # least squares may stray below zero, so try a flatter fit too
         flatter = projection._replace(y=(y + rows.average(y)) / 2)
         found.append(flatter.solve(preferred[:, ~linear])[0])
     return np.vstack(found)
@@ -56,7 +55,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     It gets them round its start, if it has one, as far-flung ones can be very slow to solve.
     """
     pool = trials(model, rows, 2400)[:, : len(model.curve.names)]
-    if model.curve.at_once(np.zeros((9, rows.points)), pool[:9], rows.x):
+    if model.curve.broadcasts(pool[:9], rows.x):
         return pool
     if model.has_start:
         nearby = pool[0] * np.random.default_rng(0).lognormal(0, 1.2, pool.shape)
@@ -71,11 +70,12 @@ def _best_fits(projection: Projection, pool: Array, race: bool) -> Array:
     if p := others.size:
         slopes = in_pieces(projection.slopes, 5 * n)
         surface = Surface(in_pieces(projection.height, 2 * n), slopes, bounds)
-        keep = min(4 * p, 16, len(pool) // 60 + 1)
+        keep = min(6 * p, 16, len(pool) // 60 + 1)
         starts = explore(surface, pool[: 400 * p, ~projection.linear], keep)
         ends = climb(surface, starts[None], 1e-5, steps=80, race=race)[0]
         others = ends.theta[np.argsort(-ends.height)]
-        others = np.vstack([others, abs(others[0]).clip(*bounds)])  # as a sign may not matter
+        best = others[0]  # a sign may not matter, so try it without each minus, and without any
+        others = np.vstack([others, np.where(np.eye(p), abs(best), best), abs(best)]).clip(*bounds)
     return projection.solve(others)[0]
 
 

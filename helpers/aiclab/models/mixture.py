@@ -125,7 +125,10 @@ class Mixture(States):
         bounds = super().bounds(rows)
         for one, places in zip(self.model.parameters, self.places.T):
             if one.width and self.k > 1:
-                bounds[0].T[places] = list(map(least_width, one.width(rows.y), rows.weights))
+                least = np.array([*map(least_width, one.width(rows.y), rows.weights)])
+                if rows.resolution:  # then ties are no spike, and a state may be under a step wide
+                    least /= 1 + 3 * rows.resolution / least_width(rows.y[0], rows.weights[0])
+                bounds[0].T[places] = least
         return bounds
 
     def _centres(self, theta: Array, rows: Rows) -> Array:

@@ -124,8 +124,8 @@ class Written:
 
     def many(self, theta: Array, x: Any, y: Any = None) -> Array:
         """The result for each row of theta and of y. It is NaN where the function raises."""
-        found = theta[:, :1] + (np.zeros(len(x)) if y is None else y)  # (sets, points)
-        if len(found) > 4 + found.shape[1] // 500 and self.at_once(found, theta, x, y):
+        found = _blank(theta, x, y)
+        if len(found) > 4 + found.shape[1] // 500 and self._at_once(found, theta, x, y):
             return found
         found[:] = np.nan
         for i in range(len(found)):
@@ -133,8 +133,11 @@ class Written:
                 found[i] = self.each(i, theta, x, y)
         return found
 
-    def at_once(self, found: Array, theta: Array, x: Any, y: Any = None) -> bool:
-        """Try to fill `found` in one call, as most formulas allow. Do plain calls agree with it?"""
+    def broadcasts(self, theta: Array, x: Any, y: Any = None) -> bool:
+        return self._at_once(_blank(theta, x, y), theta, x, y)
+
+    def _at_once(self, found: Array, theta: Array, x: Any, y: Any) -> bool:
+        """Try to fill `found` in one call, as most formulas allow. Do plain calls agree?"""
         data = _copies(x, y)
         if hasattr(x, "columns"):
             data[-1] = _Columns({name: column.to_numpy(copy=True) for name, column in x.items()})
@@ -163,3 +166,8 @@ class Written:
 def _copies(x: Any, y: Any) -> list[Any]:
     """The data, as the function takes them. It may then do as it likes with them."""
     return [part.copy() for part in (y, x) if part is not None]
+
+
+def _blank(theta: Array, x: Any, y: Any) -> Array:
+    """An array with a row for each set, and a column for each point."""
+    return theta[:, :1] + (np.zeros(len(x)) if y is None else y)

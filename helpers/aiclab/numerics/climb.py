@@ -90,7 +90,8 @@ def climb(
             old[going[better]] = new[better]
         damping[going] = np.where(better, damping[going] / 5, 3 * stiffness[steps_on])
         in_logs[going] ^= ~better  # after a failure, try the other kind of step
-        in_logs &= turn % 5 > 0  # and add now and then, as no product could reach zero
+        if turn % 5 == 0:  # now and then go back to adding, as no product could reach zero
+            in_logs[:] = False
         going = going[~converged[going]]
     return Peaks(theta, height, converged)[np.arange(len(sets)).reshape(count, each)]
 
@@ -100,14 +101,15 @@ def _finite(height: Array, gradient: Array, hessian: Array) -> Slopes:
     return np.where(is_finite, height, -np.inf), gradient, hessian
 
 
-def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> Slopes:
+def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tuple[Array, ...]:
     """The damped step, the gain that a full step promises, and the damped curvature along the step.
 
     Each parameter is measured in its own standard errors, so that units do not matter. Taking the
     size of each curvature, and not its sign, makes the step lead upward even on a saddle.
     """
     firmness = np.sqrt(abs(hessian.diagonal(0, 1, 2))) + 1e-6 * abs(gradient) + 1e-150
-    unit = (free & (abs(gradient) > 1e-13 * firmness)) / firmness  # with no slope, it stays put
+    may_move = free & (abs(gradient) > 1e-13 * firmness)  # with no slope, it stays put
+    unit = np.where(may_move, 1 / firmness, 0)
     curvature, axes = np.linalg.eigh(hessian * unit[:, None] * unit[..., None])
     curvature = abs(curvature) + 1e-14
     slope = np.vecdot(axes.mT, (gradient * unit)[:, None])
@@ -133,26 +135,21 @@ def heights(surface: Surface, tries: Array) -> Array:
     return np.where(np.isfinite(found), found, -np.inf).reshape(sets.shape)
 
 
-def simplex(surface: Surface, theta: Array, number: Any = 0) -> Peaks:
+def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -> Peaks:
     """Nelder and Mead's method needs no slopes, so it can finish a climb that stalled at a kink.
 
-    A simplex can collapse too soon, so fresh ones set out until one gains next to nothing. A weak
-    tether keeps each from drifting out along a plateau, to where all is lost in rounding.
+    A weak tether keeps it from drifting out along a plateau, to where all is lost in rounding.
     """
     from scipy.optimize import Bounds, minimize
 
-    def loss(at: Array, start: Array) -> float:
-        (height,) = surface.height(at[None], np.array([number]))
-        tether = 1e-4 * np.sum((at - start) ** 2) / (start @ start + 1e-300)
-        return tether - height if np.isfinite(height) else np.inf
+    def loss(theta: Array, tether: float = 1e-4) -> float:
+        (height,) = surface.height(theta[None], np.array([number]))
+        drift = np.sum((theta - start) ** 2) / (start @ start + 1e-300)
+        return tether * drift - height if np.isfinite(height) else np.inf
 
-    bounds, options = Bounds(*surface.bounds[:, 0]), {"xatol": np.inf, "fatol": 1e-9}
-    for _ in range(5):
-        end = minimize(loss, theta, (theta,), "Nelder-Mead", bounds=bounds, options=options)
-        has_settled, theta = loss(theta, theta) - end.fun < 1e-3, end.x
-        if has_settled:
-            break
-    return Peaks(theta, -loss(theta, theta), has_settled)
+    bounds, options = Bounds(*surface.bounds[:, 0]), {"xatol": np.inf, "fatol": tolerance}
+    end = minimize(loss, start, method="Nelder-Mead", bounds=bounds, options=options)
+    return Peaks(end.x, -loss(end.x, tether=0), end.success)
 
 
 def with_springs(surface: Surface, stretch: Function) -> Surface:
