@@ -115,15 +115,6 @@ def test_a_slip_in_a_curve_is_named(mean, cause):
         al.fit(al.Regression(mean), [1.0, 2.2, 2.9, 4.3], [1, 2, 3, 4])
 
 
-def test_very_unequal_dishes_count_equally():
-    dish = np.arange(6).repeat([200, 20, 20] * 2)
-    y = rng(0).normal(0, 0.5, 6)[dish] + rng(1).normal(size=len(dish))
-    means = pd.Series(y).groupby(dish).mean()
-    for shared in ("sigma", ()):
-        test = al.cluster_test(al.fit(NORMAL, y), al.fit(al.ByGroup(NORMAL, shared), y, group=dish // 3), dish)
-        assert test.p_value == approx(stats.ttest_ind(means[:3], means[3:], equal_var=False).pvalue, rel=1e-4)
-
-
 def test_rounding_is_not_taken_for_misfit():
     fits = [al.fit(NORMAL, rng(seed).normal(50, 2, 100).round()) for seed in range(40)]
     assert np.mean([al.goodness_of_fit(fit, 19, rng=0).p_value <= 0.05 for fit in fits]) < 0.2

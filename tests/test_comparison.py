@@ -79,3 +79,9 @@ def test_there_is_no_column_of_notes_when_there_are_none():
 def test_a_fold_that_fails_is_not_dropped():
     with pytest.raises(ValueError, match="could not be refitted"):
         al.cross_validate({"Normal": al.fit(al.Normal(), [1, 1, 1, 5])}, folds=4)
+
+
+def test_folds_give_the_same_scores_on_any_number_of_workers():
+    fits = {"NB": al.fit(NB, np.random.default_rng(1).negative_binomial(2, 0.1, 80))}
+    alone, spread = (al.cross_validate(fits, 5, rng=0, n_jobs=n) for n in (1, 2))
+    assert spread.equals(alone)

@@ -146,7 +146,7 @@ def test_every_back_end_gives_the_same_answers_for_a_users_lambda(backend):
     fit = al.fit(al.Regression(lambda x, c: c * x), np.random.default_rng(10).normal(2 * x), x=x)
     with joblib.parallel_config(backend=backend):
         spread = al.bootstrap(fit, 1500, rng=0, n_jobs=2).replicates
-        workers = run(lambda: (os.getpid(), threading.get_ident()), [()] * 4, [1] * 4, 2, "Asking", "jobs")
+        workers = run(lambda: (os.getpid(), threading.get_ident()), [()] * 4, 4, 2, "Asking")
     assert (os.getpid(), threading.get_ident()) not in workers
     assert spread.equals(al.bootstrap(fit, 1500, rng=0).replicates) and not spread.duplicated().any()
 
@@ -160,9 +160,9 @@ def test_a_workers_failure_reaches_the_caller_and_stops_the_run(backend, tmp_pat
 
     with joblib.parallel_config(backend=backend):
         with pytest.raises(ZeroDivisionError, match="in job 3"):
-            run(work, [(i,) for i in range(200)], [1] * 200, 2, "Failing", "jobs")
+            run(work, [(i,) for i in range(200)], 200, 2, "Failing")
         assert len(list(tmp_path.iterdir())) < 100
-        assert run(abs, [(-1,), (-2,)], [1, 1], 2, "Recovering", "jobs") == [1, 2]
+        assert run(abs, [(-1,), (-2,)], 2, 2, "Recovering") == [1, 2]
 
 
 def test_an_interrupt_stops_a_run():
@@ -174,7 +174,7 @@ def test_an_interrupt_stops_a_run():
         done.append(i)
 
     with pytest.raises(KeyboardInterrupt):
-        run(work, [(i,) for i in range(100)], [1] * 100, 1, "Counting", "jobs")
+        run(work, [(i,) for i in range(100)], 100, 1, "Counting")
     assert done == [0, 1, 2]
 
 
@@ -186,7 +186,7 @@ import time, IPython.display
 from aiclab.inference.runs import run
 shown, display = [], IPython.display.display
 IPython.display.display = lambda bundle, **options: shown.append(bundle) or display(bundle, **options)
-_ = run(time.sleep, [(0.4,)] * 4, [1] * 4, 1, "Sleeping", "naps")
+_ = run(time.sleep, [(0.4,)] * 4, 4, 1, "Sleeping")
 """
     cells = [nbformat.v4.new_code_cell(text) for text in (source, "print(shown)")]
     working, report = execute(nbformat.v4.new_notebook(cells=cells), TQDM_DISABLE="").cells

@@ -1,1 +1,1 @@
-"""Comparison and uncertainty: what can be said once models are fitted. Each module holds one call."""
+"""What follows from fits: rankings, intervals, contrasts and tests."""

@@ -1,15 +1,18 @@
 """A test of conditions in which dishes, and not cells, are the replicates."""
 
 from dataclasses import dataclass, replace
+from math import expm1
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
 
 from ..fitting import Fit
+from ..numerics import quietly
 from .comparison import check_comparable
 from .contrasts import check_pairs, sharing
-from .replicates import Replicates, TTest, grouped, name_of_mean, noise
+from .replicates import Replicates, grouped, name_of_mean, noise, t_test
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,9 +40,11 @@ class ClusterTest:
         return min(self.n_tested * float(fdtrc(*self.degrees, self.statistic)), 1.0)
 
     def __repr__(self) -> str:
-        basis = f"on {self.degrees[0]:.3g} and {self.degrees[1]:.3g} degrees of freedom"
-        result = f"p-value {self.p_value:.3g} ({self.n_clusters} clusters)"
-        return f"F = {self.statistic:.4g} {basis}, {result}"
+        between, within = self.degrees
+        return (
+            f"F = {self.statistic:.4g} on {between:.3g} and {within:.3g} degrees of freedom, "
+            f"p-value {self.p_value:.3g} ({self.n_clusters} clusters)"
+        )
 
 
 def cluster_test(
@@ -69,11 +74,19 @@ def cluster_test(
         check_pairs(found)
     average = name_of_mean(other_fit)
     if average in found.estimates and not null_fit.data.groups:
-        return _clearest(found, [average], paired)
-    if found.are_rows:
+        names: list[Any] = [average]
+    elif found.are_rows:
         return _extra_squares(found.levelled, sharing(found.levelled, pooled))
-    tested = [name for name in pooled if name not in noise(found.split.model)]
-    return _clearest(found, tested or pooled, paired)
+    else:
+        names = [name for name in pooled if name not in noise(found.split.model)] or pooled
+    tests = [anova(found, name, paired) for name in names if name in found.estimates]
+    tests = [replace(test, n_tested=len(names)) for test in tests if np.isfinite(test.statistic)]
+    if not tests:
+        raise ValueError(
+            f"The clusters cannot measure {', '.join(names)}: they are too small to have estimates "
+            "of their own, or some leave it undetermined, or all are alike. See al.contrasts."
+        )
+    return min(tests, key=lambda test: test.p_value)
 
 
 def _pooled(null_fit: Fit, other_fit: Fit) -> list[str]:
@@ -85,10 +98,10 @@ def _pooled(null_fit: Fit, other_fit: Fit) -> list[str]:
         )
     null, other = grouped(null_fit), grouped(other_fit)
     pooled = null.shared if null_fit.data.groups else other.inner.names
-    fields = ["x", "exposure", "group"] if null_fit.data.groups else ["x", "exposure"]
-    rows = null_fit.data.rows, other_fit.data.rows
-    same = all(np.array_equal(*(getattr(one, name) for one in rows)) for name in fields)
-    if not (same and repr(null.model) == repr(other.model) and {*other.shared} < {*pooled}):
+    designs = map(attrgetter("x", "exposure", "group"), (null_fit.data.rows, other_fit.data.rows))
+    same_x, same_exposure, same_groups = map(np.array_equal, *designs)
+    is_nested = repr(null.model) == repr(other.model) and {*other.shared} < {*pooled}
+    if not (is_nested and same_x and same_exposure and (same_groups or not null_fit.data.groups)):
         raise ValueError(
             "The null must pool what the other fit splits: the same model, with the same x and "
             "exposure, and either no groups or the same groups with more parameters shared."
@@ -96,41 +109,28 @@ def _pooled(null_fit: Fit, other_fit: Fit) -> list[str]:
     return [name for name in pooled if name not in other.shared]
 
 
-def _clearest(found: Replicates, names: list[Any], paired: bool) -> ClusterTest:
-    """The test of each quantity that every replicate determines, with Bonferroni's correction."""
-    tests = [anova(found, name, paired) for name in names if name in found.estimates]
-    tests = [replace(test, n_tested=len(names)) for test in tests if np.isfinite(test.statistic)]
-    if not tests:
-        raise ValueError(
-            f"The clusters cannot measure {', '.join(names)}: they are too small to have estimates "
-            "of their own, or some leave it undetermined, or all are alike. See al.contrasts."
-        )
-    return min(tests, key=lambda test: test.p_value)
-
-
-@np.errstate(all="ignore")
+@quietly()
 def anova(found: Replicates, name: Any, paired: bool | None) -> ClusterTest:
     """The ANOVA of the replicates' estimates, or of their logs if all are positive."""
-    values = found.estimates[name].to_numpy()
-    values = np.log(values) if values.min() > 0 else values
-    groups = np.split(values, np.bincount(found.condition).cumsum()[:-1])
-    between, within = len(groups) - 1, len(values) - len(groups)
-    if paired:  # each replicate's own level is taken out
-        groups = list(groups - np.mean(groups, axis=0))
-        within -= len(groups[0]) - 1
-    elif between == 1:
-        welch = TTest.of(*groups)
-        f = (welch.estimate / welch.error) ** 2
-        return ClusterTest(float(f), (1, float(welch.degrees)), len(values))
-    centre = np.concatenate(groups).mean()
-    explained = sum(len(one) * (one.mean() - centre) ** 2 for one in groups)
-    residual = sum(len(one) * one.var() for one in groups)
-    f = (explained / between) / (residual / within)
-    return ClusterTest(float(f), (between, within), len(values))
+    from scipy.stats import f_oneway  # slow to load
+
+    groups = [found.of(name, i) for i in np.unique(found.condition)]
+    if min(found.estimates[name]) > 0:
+        groups = [*map(np.log, groups)]
+    n, k = len(found.name), len(groups)
+    within = n - k
+    if paired:  # each replicate's own level is taken out, which costs degrees of freedom
+        groups -= np.mean(groups, axis=0)
+        within -= n // k - 1
+    elif k == 2:
+        welch = t_test(*groups)
+        return ClusterTest(welch.t**2, (1, welch.degrees), n)
+    return ClusterTest(f_oneway(*groups).statistic * within / (n - k), (k - 1, within), n)
 
 
 def _extra_squares(other: Fit, null: Fit) -> ClusterTest:
     """When each cluster is a row: the extra sum-of-squares F, as 2Δℓ = n log(RSS₀/RSS₁)."""
-    extra, spare = other.n_params - null.n_params, other.n_obs - other.n_params + 1
-    ratio = np.expm1(2 * (other.log_likelihood - null.log_likelihood) / other.n_obs)
-    return ClusterTest(max(float(ratio) * spare / extra, 0), (extra, spare), other.n_obs)
+    n, extra = other.n_obs, other.n_params - null.n_params
+    spare = n - other.n_params + 1
+    ratio = expm1(2 * (other.log_likelihood - null.log_likelihood) / n)
+    return ClusterTest(max(ratio * spare / extra, 0), (extra, spare), n)

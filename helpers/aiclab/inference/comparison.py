@@ -1,6 +1,7 @@
 """Rank fits to one data set."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,38 +19,37 @@ def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
     Parameters
     ----------
     fits : dict
-        A fit under each name. Their y, frequencies, censoring and truncation must agree, and a count model
-        may not stand beside a density. They may differ in x, exposure and group.
+        A fit under each name. Their y, frequencies, censoring and truncation must agree, and a
+        count model may not stand beside a density. They may differ in x, exposure and group.
     criterion : {"aic", "aicc", "bic"}
 
     Returns
     -------
     DataFrame
-        A row per fit: `log_likelihood`, `n_params`, the criterion, its excess over the lowest (`delta`),
-        and the `weight`. If any fit has notes, a column `note` holds them.
+        A row per fit: `log_likelihood`, `n_params`, the criterion, its excess over the lowest
+        (`delta`), and the `weight`. If any fit has notes, a column `note` holds them.
     """
     if criterion not in CRITERIA:
         raise ValueError(f"criterion must be one of {list(CRITERIA)}, not {criterion!r}.")
     check_comparable(fits)
-    log_likelihood = np.array([fit.log_likelihood for fit in fits.values()])
-    n_params, values = (
-        [fit.n_params for fit in fits.values()],
-        [getattr(fit, criterion) for fit in fits.values()],
-    )
-    if np.isinf(min(values)):
+    columns = ["log_likelihood", "n_params", criterion]
+    table = pd.DataFrame(map(attrgetter(*columns), fits.values()), columns=columns)
+    values = table[criterion].to_numpy()
+    if values.min() == np.inf:
         raise ValueError(
             "The AICc is infinite for every model: it needs n > p + 1. Get more data or fit less."
         )
-    delta, weight = deltas_and_weights(np.array(values))
-    columns = {"log_likelihood": log_likelihood, "n_params": n_params, criterion: values}
-    table = columns | {"delta": delta, "weight": weight}
+    table["delta"], table["weight"] = deltas_and_weights(values)
     notes = [" ".join(fit.notes) for fit in fits.values()]
-    return by_model(table | {"note": notes} if any(notes) else table, fits)
+    if any(notes):
+        table["note"] = notes
+    return best_first(table, fits)
 
 
-def by_model(columns: dict[str, Any], fits: Mapping[Any, Fit]) -> pd.DataFrame:
-    index = pd.Index(list(fits), name="model", tupleize_cols=False)
-    return pd.DataFrame(columns, index).sort_values("delta", kind="stable")
+def best_first(table: pd.DataFrame, fits: Mapping[Any, Fit]) -> pd.DataFrame:
+    """A table with a row for each fit, given their names and sorted by `delta`."""
+    table.index = pd.Index(list(fits), name="model", tupleize_cols=False)
+    return table.sort_values("delta", kind="stable")
 
 
 def check_comparable(fits: Mapping[Any, Fit], paired: bool = False) -> None:
@@ -65,54 +65,58 @@ def check_comparable(fits: Mapping[Any, Fit], paired: bool = False) -> None:
     for name, b in rest:
         if difference := _difference(a, b, paired):
             raise ValueError(
-                f"{first!r} and {name!r} were fitted to different data: {difference}. Fit every model to the same "
-                "rows of the same response, in the same units, censored, truncated and rounded alike. For log y, use a "
-                "lognormal model of y itself."
+                f"{first!r} and {name!r} were fitted to different data: {difference}. Fit every "
+                "model to the same rows of the same response, in the same units, censored, "
+                "truncated and rounded alike. For log y, use a lognormal model of y itself."
             )
         if a.discrete != b.discrete:
             raise ValueError(
-                f"Of {first!r} and {name!r}, one gives probabilities of counts and the other a density. "
-                "Those are not on one scale, so compare count models only with count models."
+                f"Of {first!r} and {name!r}, one gives probabilities of counts and the other a "
+                "density. Those are not on one scale, so compare count models only with count "
+                "models."
             )
 
 
 def _difference(a: Observations, b: Observations, paired: bool) -> str:
-    if a.rows.n != b.rows.n:
-        return f"one has {a.rows.n[0]:.0f} rows and the other {b.rows.n[0]:.0f}"
-    if len(a.columns) != len(b.columns):
-        return f"one has {len(a.columns) or 1} column(s) and the other {len(b.columns) or 1}"
-    if a.rows.truncated != b.rows.truncated:
-        return f"one has truncated={a.rows.truncated} and the other truncated={b.rows.truncated}"
-    if a.rows.resolution != b.rows.resolution:
-        steps = [one.rows.resolution or None for one in (a, b)]
-        return f"one has resolution={steps[0]} and the other resolution={steps[1]}"
-    first, second = _recorded(a, a.columns), _recorded(b, b.columns)
+    """How two data sets differ, in words, or "" if they do not."""
+    for one, other in zip(_outline(a), _outline(b), strict=True):
+        if one != other:
+            return f"one has {one} and the other {other}"
+    first, second = _recorded(a), _recorded(b)
     if np.array_equal(first, second):
         return ""
-    reordered = _recorded(b, a.columns) if set(a.columns) == set(b.columns) else second
-    if np.array_equal(_tallied(first), _tallied(reordered)):
+    if _tallied(first) == _tallied(second):
         return "they hold the same values in another order" if paired else ""
-    if (a.name, a.columns) != (b.name, b.columns) and (a.columns or None not in (a.name, b.name)):
-        return f"one is of {a.columns or a.name!r} and the other of {b.columns or b.name!r}"
+    name, other_name = a.columns or a.name, b.columns or b.name
+    if name != other_name and None not in (name, other_name):
+        return f"one is of {name!r} and the other of {other_name!r}"
     if first.shape != second.shape:
         return "their values or frequencies differ"
-    field, row = np.argwhere(first != second)[0]
-    what = {len(first) - 2: "censored=", len(first) - 1: "frequency="}.get(field, "")
-    return f"at position {row}, one has {what}{first[field, row]:.15g} and the other {what}{second[field, row]:.15g}"
-
-
-def _recorded(data: Observations, columns: tuple[Any, ...]) -> Array:
-    """What was recorded, as lines of an array: y, with these columns in turn; its censoring; and its frequency."""
-    rows = data.rows
-    y = rows.y[0, [data.columns.index(column) for column in columns]] if columns else rows.y
-    return np.vstack(
-        [y, 0 * rows.weights if rows.censored is None else rows.censored, rows.weights]
+    line, row = np.argwhere(first != second)[0]
+    what = {-2: "censored=", -1: "frequency="}.get(line - len(first), "")
+    return (
+        f"at position {row}, one has {what}{first[line, row]:.15g} and the other "
+        f"{what}{second[line, row]:.15g}"
     )
 
 
-def _tallied(recorded: Array) -> Array:
-    """The same, with the rows sorted and the repeated ones added up."""
-    ordered = recorded[:, np.lexsort(recorded[:-1])]
-    ordered = ordered[:, ordered[-1] > 0]
-    first = np.flatnonzero(np.append(True, np.diff(ordered[:-1]).any(axis=0)))
-    return np.vstack([ordered[:-1, first], np.add.reduceat(ordered[-1], first)])
+def _outline(data: Observations) -> list[str]:
+    return [
+        f"{data.rows.n[0]:.0f} rows",
+        f"{len(data.columns) or 1} column(s)",
+        f"truncated={data.rows.truncated}",
+        f"resolution={data.rows.resolution or None}",
+    ]
+
+
+def _recorded(data: Observations) -> Array:
+    """What was recorded, as lines of an array: each column of y, the censoring, the frequency."""
+    rows = data.rows
+    censored = 0 * rows.weights if rows.censored is None else rows.censored
+    return np.vstack([rows.y[0], censored, rows.weights])
+
+
+def _tallied(recorded: Array) -> dict[Any, float]:
+    """How often each distinct row was seen."""
+    *values, frequency = recorded[:, recorded[-1] > 0]
+    return pd.Series(frequency).groupby(values).sum().to_dict()

@@ -1,30 +1,34 @@
 """Each condition against the control: by how much it differs, and whether that could be chance."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
+from ..core.intervals import check_level
+from ..core.model import has_states
 from ..fitting import Fit, check_fit
 from ..models.groups import ByGroup
+from ..numerics import quietly
 from .profiles import p_value, profile
 from .replicates import (
-    ALIKE,
+    UNKNOWN,
     Replicates,
-    TTest,
     grouped,
     mean,
     name_of_mean,
     noise,
+    noted,
     refit,
-    shareable,
+    shared_with_noise,
 )
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
-_ONE_LIMIT, _UNKNOWN = "the data set only one limit", "the data do not determine it"
-_VAST = 1e100  # a ratio beyond this ends only where a mean overflows
+_ONE_LIMIT = "the data set only one limit"
+_VAST = 230  # the log of 1e100: a ratio beyond it ends only where a mean overflows
 _COLUMNS = ["parameter", "contrast", "estimate", "low", "high", "p_value", "note"]
 
 Pair = tuple[int, int]  # the numbers of a condition and of the control
@@ -73,8 +77,6 @@ def contrasts(
         raise ValueError(f"control={control!r} is not among the conditions, {list(groups)}.")
     if scale not in (None, "ratio", "difference"):
         raise ValueError(f'scale must be "ratio" or "difference", not {scale!r}.')
-    if not 0 < level < 1:
-        raise ValueError(f"level must be a fraction, such as 0.95, not {level!r}.")
     found = None if replicate is None else Replicates(fit, replicate)
     if found and paired is None and recur(found):
         raise ValueError(
@@ -83,7 +85,7 @@ def contrasts(
             "only numbered alike."
         )
     base = 0 if control is None else groups.index(control)
-    return table_of(fit, found, paired, base, scale, level)
+    return table_of(fit, found, paired, base, scale, check_level(level))
 
 
 def recur(found: Replicates) -> bool:
@@ -114,13 +116,13 @@ def primary(fit: Fit) -> str | None:
     return next((name for name in compared(fit) if name in (name_of_mean(fit), *MIDPOINTS)), None)
 
 
-@np.errstate(all="ignore")
+@quietly()
 def compared(fit: Fit) -> list[str]:
     """What may differ between conditions, with the primary first. A curve's noise is left out."""
     split, average = grouped(fit), name_of_mean(fit)
-    left_out = noise(split.inner) if fit.data.rows.x is not None else []
+    left_out = noise(split.inner) if "x" in split.uses else []
     if fit.data.groups:
-        left_out += fit.maximum.model.quantities  # what is shared keeps its plain name
+        left_out += split.quantities  # what is shared keeps its plain name
     names = [name for name in split.inner.quantities if name not in left_out]
     if average == "mean" and np.isfinite(mean(fit, fit.maximum.theta[0, split.places])).any():
         names = ["mean"] if is_mixture(fit) else ["mean", *names]  # states need not match
@@ -128,21 +130,19 @@ def compared(fit: Fit) -> list[str]:
 
 
 def is_mixture(fit: Fit) -> bool:
-    return any(one.state for one in fit.maximum.model.parameters)
+    return has_states(fit.maximum.model)
 
 
 def quantity(fit: Fit, name: str, group: int) -> Callable[[Any], Any]:
     """One condition's parameter or mean, from the parameters by name, as `profile` gives them."""
     split = grouped(fit)
     own = [fit.maximum.model.parameters[j] for j in split.places[group]]
+    known = split.inner.quantities.get(name)
 
     def value(named: Any) -> Any:
-        stored = [
-            np.reciprocal(named[one.label]) if one.reciprocal else named[one.label] for one in own
-        ]
+        stored = [np.power(named[one.label], -1 if one.reciprocal else 1) for one in own]
         theta = np.column_stack(stored)
-        values = split.inner.values(theta)
-        return np.squeeze(values[name] if name in values else mean(fit, theta))
+        return np.squeeze(known.value(theta) if known else mean(fit, theta))
 
     return value
 
@@ -151,13 +151,11 @@ def sharing(fit: Fit, names: Iterable[str]) -> Fit:
     """The same model and rows, with these parameters shared as well."""
     split = grouped(fit)
     shared = {*split.shared, *names}
-    if shared == {*split.shared}:
-        return fit
     is_pooled = shared.issuperset(split.model.freeing(shared).names)
     return refit(fit, split.model if is_pooled else ByGroup(split.model, sorted(shared)))
 
 
-@np.errstate(all="ignore")
+@quietly()
 def table_of(
     fit: Fit,
     found: Replicates | None,
@@ -170,95 +168,86 @@ def table_of(
     if paired:
         check_pairs(found)
     groups, rows = fit.data.groups, []
-    for name in compared(fit):
-        for pair in [(i, control) for i in range(len(groups)) if i != control]:
-            if found and name in found.estimates:
-                is_ratio, *row = _by_replicates(found, name, pair, paired, scale, level)
-            elif found and not found.are_rows:
-                continue  # the replicates are too small to have one each
-            else:
-                is_ratio, *row = _by_rows(
-                    found.levelled if found else fit, name, pair, scale, level
-                )
-            rows.append(
-                [name, f"{groups[pair[0]]} {'/' if is_ratio else '−'} {groups[control]}", *row]
-            )
+    for name, (i, group) in product(compared(fit), enumerate(groups)):
+        asked = name, (i, control), scale, level
+        if i == control:
+            continue
+        if found and name in found.estimates:
+            is_ratio, *row = _by_replicates(found, paired, *asked)
+        elif not found or found.are_rows:
+            is_ratio, *row = _by_rows(found.levelled if found else fit, *asked)
+        else:
+            continue  # the replicates are too small to have one each
+        rows.append([name, f"{group} {'/' if is_ratio else '−'} {groups[control]}", *row])
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    families = table.groupby(table["parameter"] == primary(fit))
-    table.insert(6, "p_holm", families["p_value"].transform(holm))
-    return table if table["note"].any() else table.drop(columns="note")
+    families = table.p_value.groupby(table.parameter == primary(fit))
+    table.insert(6, "p_holm", families.transform(holm))
+    return noted(table)
 
 
 def holm(p_values: pd.Series) -> pd.Series:
     """Of m p-values, the least is multiplied by m, the next by m − 1, and so on, keeping order."""
-    ordered = p_values.dropna().sort_values()
-    raised = ordered * np.arange(len(ordered), 0, -1)
-    return raised.cummax().clip(upper=1).reindex(p_values.index)
+    ordered = p_values.sort_values()
+    raised = ordered * ordered.rank(ascending=False, method="max")
+    return raised.cummax().clip(upper=1)
 
 
 def _by_replicates(
-    found: Replicates, name: str, pair: Pair, paired: bool | None, scale: str | None, level: float
+    found: Replicates, paired: bool | None, name: str, pair: Pair, scale: str | None, level: float
 ) -> list[Any]:
     """Whether it is a ratio; then its estimate, low and high ends, p-value and note."""
-    own, control = (found.estimates[name].to_numpy()[found.condition == i] for i in pair)
-    if any((side == 0).all() or np.isinf(side).all() for side in (own, control)):
+    sides = [found.of(name, i) for i in pair]
+    if any(all(side == 0) or all(np.isinf(side)) for side in sides):
         *row, note = _by_rows(found.fit, name, pair, scale, level)
         if note == _ONE_LIMIT:
             return [*row, "a whole condition is at 0 or infinity, so this one limit counts rows"]
-    is_positive = not (np.append(own, control) <= 0).any()
-    is_ratio = scale == "ratio" if scale else is_positive
-    note = found.undetermined(name, pair)
-    if note or (is_ratio and not is_positive):
-        return [is_ratio, *[np.nan] * 4, note or "a ratio needs every estimate above zero"]
-    if is_ratio:
-        own, control = np.log(own), np.log(control)
-    test = TTest.of(own - control) if paired else TTest.of(own, control)
-    ends = np.exp(test.interval(level)) if is_ratio else test.interval(level)
-    return [is_ratio, *ends, test.p_value, "" if test.error else ALIKE]
+    is_positive = not any(np.hstack(sides) <= 0)
+    if scale == "ratio" and not is_positive:
+        return [True, *UNKNOWN, "a ratio needs every estimate above zero"]
+    is_ratio = is_positive and scale != "difference"
+    return [is_ratio, *found.tested(name, pair, is_ratio, level, paired)]
 
 
 def _by_rows(fit: Fit, name: str, pair: Pair, scale: str | None, level: float) -> list[Any]:
     """The same from the profile likelihood."""
     if name == name_of_mean(fit) and any(_is_blank(fit, i) for i in pair):
-        fit = sharing(fit, shareable(fit))  # with a noise of its own, any mean could explain it
+        # With a noise of its own, any mean could explain it.
+        fit = sharing(fit, shared_with_noise(grouped(fit)))
     own, control = (quantity(fit, name, i) for i in pair)
-    values = np.array([own(fit), control(fit)])
-    is_ratio = scale == "ratio" if scale else values.min() >= 0 and _is_positive(fit, name, pair)
-    is_extreme = is_ratio and not np.isfinite(np.log(values)).all()
+    is_ratio = scale == "ratio" if scale else _is_positive(fit, name, pair)
 
-    def contrast(named: Any) -> Any:
-        if not is_ratio:
-            return own(named) - control(named)
-        ratio = own(named) / control(named)
-        return 1 / (1 + 1 / ratio) if is_extreme else np.log(ratio)  # finite at the estimate
+    def gap(named: Any) -> Any:
+        return np.log(own(named) / control(named)) if is_ratio else own(named) - control(named)
 
-    if not np.isfinite(contrast(fit)):
-        return [is_ratio, *[np.nan] * 4, _UNKNOWN]
-    interval = profile(fit, {name: contrast}).interval(level)
-    ends = np.array([contrast(fit), *interval.loc[name, ["low", "high"]]])
-    if is_ratio:
-        ends = 1 / (1 / ends.clip(0, 1) - 1) if is_extreme else np.exp(ends)
-        ends[1:] = np.select([ends[1:] > _VAST, ends[1:] < 1 / _VAST], [np.inf, 0], ends[1:])
-    n_open = np.sum(~np.isfinite(np.log(ends[1:]) if is_ratio else ends[1:]))
-    if n_open == 2:
-        return [is_ratio, *[np.nan] * 4, _UNKNOWN]
-    if n_open and not is_extreme:
-        ends[0] = np.nan  # it may be only where a search stopped
-    p = p_value(fit, contrast, 0.5 if is_extreme else 0)
-    return [is_ratio, *ends, p, _ONE_LIMIT if n_open else ""]
+    # A ratio of 0 or infinity has no finite log, so it is followed as ratio/(1 + ratio).
+    is_extreme = is_ratio and np.isinf(gap(fit))
+    followed = (lambda named: expit(gap(named))) if is_extreme else gap
+    unknown = [is_ratio, *UNKNOWN, "the data do not determine it"]
+    if not np.isfinite(followed(fit)):
+        return unknown
+    ends = profile(fit, {name: followed}).interval(level).iloc[0, :2].to_numpy(float)
+    if is_extreme:
+        ends = logit(ends.clip(0, 1))
+    is_open = abs(ends) >= (_VAST if is_ratio else np.inf)
+    if all(is_open):
+        return unknown
+    # With an open end, a finite estimate may be only where a search stopped.
+    estimate = np.nan if any(is_open) and not is_extreme else gap(fit)
+    row = [estimate, *np.where(is_open, ends * np.inf, ends)]
+    p = p_value(fit, followed, 0.5 if is_extreme else 0)
+    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT * any(is_open)]
 
 
-def _is_blank(fit: Fit, group: int) -> bool:
+def _is_blank(fit: Fit, group: int) -> Any:
     """Whether a condition has only zeros, or only censored values."""
-    rows = fit.data.rows.at(fit.data.rows.members()[group])
-    return not rows.y.any() or (rows.censored is not None and bool(rows.censored.all()))
+    rows = fit.data.rows.at(fit.data.rows.group == group)
+    return not rows.y.any() or np.all(rows.censored)
 
 
 def _is_positive(fit: Fit, name: str, pair: Pair) -> bool:
     """Whether the quantity is plainly not negative, so that a ratio means something."""
-    split = grouped(fit)
-    if name not in split.inner.quantities:
-        return bool(fit.data.rows.y.min() >= 0)
-    one = split.inner.quantities[name]
-    labels = [replace(one, where=(split.groups[i],)).label for i in pair]
-    return one.low >= 0 or profile(fit, labels).interval()["low"].min() > 0
+    one = grouped(fit).inner.quantities.get(name)
+    if not one:  # it is the mean
+        return fit.data.rows.y.min() >= 0
+    labels = [f"{name}[{fit.data.groups[i]}]" for i in pair]
+    return one.low >= 0 or min(profile(fit, labels).interval().low) > 0

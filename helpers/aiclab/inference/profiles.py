@@ -1,8 +1,8 @@
 """Profile likelihoods: hold one quantity at a value, refit the rest, and see how much is lost."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -31,46 +31,38 @@ class Profile:
 
     fit: Fit
     _quantities: dict[str, Parameter]
-    _intervals: dict[float, pd.DataFrame] = field(default_factory=dict)
 
     @property
+    @quietly()
     def estimates(self) -> pd.Series:
         """Each quantity's value at the maximum."""
-        with np.errstate(all="ignore"):
-            return pd.Series(
-                {
-                    name: one.value(self.fit.maximum.theta)[0]
-                    for name, one in self._quantities.items()
-                }
-            )
+        theta = self.fit.maximum.theta
+        return pd.Series({name: one.value(theta)[0] for name, one in self._quantities.items()})
 
     @cached_property
     @quietly()
     def curves(self) -> dict[str, pd.DataFrame]:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
-        found = {}
+        found: dict[str, Any] = dict.fromkeys(self._quantities)
         for best, lot in batches(self.fit.maximum, self._quantities):
-            profiles, bounds, powers = followed(best, list(lot.values()))
+            profiles, bounds, powers = followed(best, [*lot.values()])
             reach = max(cut(0.95, best.degrees()) + 0.3, 3.4)
             walks = profiles.walks(bounds, np.full(len(lot), reach), stride=0.25)
             for j, name in enumerate(lot):
                 values, roots = _envelope([walk for walk in walks if walk.column == j])
-                values = values ** powers[j]
-                heights = self.fit.log_likelihood - roots * np.abs(roots) / 2
-                table = pd.DataFrame({"value": values, "log_likelihood": heights})
+                heights = self.fit.log_likelihood - roots * abs(roots) / 2
+                table = pd.DataFrame({"value": values ** powers[j], "log_likelihood": heights})
                 found[name] = table.sort_values("value", ignore_index=True)
-        return {name: found[name] for name in self._quantities}
+        return found
 
     def interval(self, level: float = 0.95) -> pd.DataFrame:
-        """`low` and `high` for each quantity: the range over which 2 × the loss stays below χ²₁(level).
+        """`low` and `high` for each quantity: where 2 × the loss stays below χ²₁(level).
 
-        With Normal noise and q other parameters, the cut is n log(1 + F(1, n − q)/(n − q)) instead, which holds in
-        small samples, and sigma's interval follows from RSS/σ² ~ χ²(n − q). If any interval runs to a bound or to
-        infinity, a column `note` says so.
+        With Normal noise and q other parameters, the cut is n log(1 + F(1, n − q)/(n − q)) instead,
+        which holds in small samples, and sigma's interval follows from RSS/σ² ~ χ²(n − q). If any
+        interval runs to a bound or to infinity, a column `note` says so.
         """
-        if check_level(level) not in self._intervals:
-            self._intervals[level] = intervals(self.fit.maximum, self._quantities, level)
-        return self._intervals[level].copy()
+        return intervals(self.fit.maximum, self._quantities, check_level(level))
 
     def cuts(self, level: float = 0.95) -> pd.Series:
         """The loss at which each interval ends. It is NaN for a sigma whose interval is exact."""
@@ -81,18 +73,17 @@ class Profile:
         return pd.Series(found)
 
     def __repr__(self) -> str:
-        table = self.interval()
-        table.insert(0, "estimate", self.estimates)
-        return (
-            f"Profile likelihood. 95% intervals:\n{table.to_string(float_format='{:.4g}'.format)}"
-        )
+        table = self.estimates.to_frame("estimate").join(self.interval())
+        shown = table.to_string(float_format="{:.4g}".format)
+        return f"Profile likelihood. 95% intervals:\n{shown}"
 
 
 def _envelope(walks: list[Walk]) -> tuple[Array, Array]:
     """The values that the walks passed, and at each the least root of any walk that spans it."""
-    paths = [np.array([point[1:] for point in walk.path[:: walk.side]]).T for walk in walks]
+    paths = [np.transpose([point[1:] for point in walk.path[:: walk.side]]) for walk in walks]
     values = np.unique(np.hstack(paths)[0])
-    return values, np.min([np.interp(values, *path, np.inf, np.inf) for path in paths], axis=0)
+    each = [np.interp(values, passed, roots, np.inf, np.inf) for passed, roots in paths]
+    return values, np.min(each, axis=0)
 
 
 @quietly()
@@ -101,98 +92,82 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
 
     A walk that stalls on its way there counts only what it was seen to lose, which raises p.
     """
-    quantity = _quantity(fit, "the contrast", function)
-    profiles, _, _ = followed(fit.maximum, [quantity])
+    profiles, _, _ = followed(fit.maximum, [_quantity(fit, "the contrast", function)])
     # Of the two walks to the value, the one that faces away from it never sets out.
-    walks = profiles.walks(np.array([[value, value]]), np.array([_FURTHEST]), stride=1)
-    root = max(
-        min(walk.here.root for walk in walks if walk.side * (value - walk.path[0].value) >= 0), 0
-    )
-    degrees = fit.maximum.degrees()
-    if degrees is None:
-        return float(2 * ndtr(-root))
-    n, q = degrees
-    return float(2 * stdtr(n - q, -np.sqrt((n - q) * np.expm1(root**2 / n))))
+    walks = profiles.walks(np.full((1, 2), value), np.array([_FURTHEST]), stride=1)
+    facing = [walk for walk in walks if walk.side * (value - walk.path[0].value) >= 0]
+    root = max(min(walk.here.root for walk in facing), 0)
+    if degrees := fit.maximum.degrees():
+        n, q = degrees
+        t = np.sqrt((n - q) * np.expm1(root**2 / n))
+        return 2 * stdtr(n - q, -t)
+    return 2 * ndtr(-root)
 
 
+@quietly()
 def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = None) -> Profile:
     """Trace the profile likelihood of every free and derived parameter, or of those in `names`.
 
     `names` may also map names of your own to smooth functions of the parameters, as in
     ``{"fold": lambda p: p["mu[treated]"] / p["mu[control]"]}``.
 
-    A mixture's states keep their order, and its rival peaks are followed too. Where the data allow one
-    state fewer, the intervals show it by running to their bounds; there the χ² cut is only a guide.
+    A mixture's states keep their order, and its rival peaks are followed too. Where the data allow
+    one state fewer, the intervals show it by running to their bounds; there the χ² cut is only a
+    guide.
     """
     known = check_fit(fit).maximum.model.quantities
     if callable(names):
         raise TypeError('Give the function a name, as in {"ratio": lambda p: p["v"] / p["k"]}.')
-    wanted = list(known if names is None else [names] if isinstance(names, str) else names)
-    functions = (
-        {name: f for name, f in names.items() if callable(f)} if isinstance(names, Mapping) else {}
-    )
-    for name in set(wanted) - set(functions):
-        fit[name]  # raises, with the list of names, if there is no such parameter
-    chosen = {name: one for name, one in known.items() if name in wanted and name not in functions}
-    return Profile(
-        fit, chosen | {name: _quantity(fit, name, function) for name, function in functions.items()}
-    )
+    if names is None:
+        names = known
+    if not isinstance(names, Mapping):
+        names = dict.fromkeys([names] if isinstance(names, str) else names)
+    chosen = {name: one for name, one in known.items() if name in names}
+    for name, function in names.items():
+        if callable(function):
+            chosen[name] = _quantity(fit, name, function)
+        else:
+            fit[name]  # raises, with the list of names, if there is no such parameter
+    return Profile(fit, chosen)
 
 
-class _Named(Mapping[str, Any]):
-    """The parameters by name, worked out when asked for: as arrays for many rows of theta, or as numbers for one."""
-
-    def __init__(self, fit: Fit, theta: Array) -> None:
-        self.fit, self.theta = fit, theta
-        self.asked: set[str] = set()
-
-    def __getitem__(self, name: str) -> Any:
-        self.fit[name]
-        self.asked.add(name)
-        values = self.fit.maximum.model.quantities[name].value(self.theta)
-        return values.copy() if len(values) != 1 else values[0]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.fit.maximum.model.quantities)
-
-    def __len__(self) -> int:
-        return len(self.fit.maximum.model.quantities)
-
-
-@np.errstate(all="ignore")
 def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
     """A user's function of the named parameters, as a derived parameter."""
+    model = fit.maximum.model
 
-    def one(theta: Array) -> float:
-        try:
-            return float(function(_Named(fit, theta[None])))
-        except (ArithmeticError, ValueError):
-            return np.nan
+    def at(theta: Array) -> float:
+        named = {label: one.value(theta[None])[0] for label, one in model.quantities.items()}
+        with suppress(ArithmeticError, ValueError):
+            return float(function(named))
+        return np.nan
 
     def formula(*columns: Array) -> Array:
+        """For all rows of theta at once, if the function proves to take arrays, or else singly."""
         theta = np.column_stack(columns)
-        if not len(theta):
-            return np.zeros(0)
         with suppress(TypeError, ValueError, IndexError):
-            found = np.asarray(function(_Named(fit, theta)), dtype=float)
-            if found.shape == (len(theta),) and np.allclose(
-                found[[0, -1]], [one(theta[0]), one(theta[-1])], 1e-12, 0
-            ):
+            found = np.reshape(function(model.values(theta)), len(theta))
+            if np.allclose(found[[0, -1]], [at(theta[0]), at(theta[-1])], 1e-12, 0):
                 return found
-        return np.array([one(row) for row in theta])
+        return np.array([*map(at, theta)])
 
-    named = _Named(fit, fit.maximum.theta)
     try:
-        estimate = float(function(named))
+        estimate = at(fit.maximum.theta[0])
+    except KeyError as error:
+        raise KeyError(
+            f"{fit.model!r} has no parameter {error}. It has {', '.join(model.quantities)}."
+        ) from None
     except (TypeError, AttributeError) as error:
         raise TypeError(
             f'{name} must take one dict and give one number, as in lambda p: p["v"] / p["k"].'
         ) from error
     if not np.isfinite(estimate):
         raise ValueError(
-            f"{name} is {estimate} at the estimate. If it is a ratio to zero, profile its reciprocal."
+            f"{name} is {estimate} at the estimate. If it is a ratio to zero, profile its "
+            "reciprocal."
         )
-    of_sigma = named.asked == {"sigma"} and fit.maximum.model.quantities["sigma"].normal_noise
-    return Parameter(
-        name, formula=formula, inputs=tuple(range(fit.n_params)), normal_noise=of_sigma
-    )
+    of_sigma = False
+    with suppress(KeyError, TypeError):  # if it needs only a Normal's sigma, its interval is exact
+        is_normal = model.quantities["sigma"].normal_noise
+        of_sigma = is_normal and function({"sigma": fit["sigma"]}) == estimate
+    inputs = tuple(range(fit.n_params))
+    return Parameter(name, formula=formula, inputs=inputs, normal_noise=of_sigma)
