@@ -235,7 +235,7 @@ def _by_rows(fit: Fit, name: str, pair: Pair, scale: str | None, level: float) -
     estimate = np.nan if any(is_open) and not is_extreme else gap(fit)
     row = [estimate, *np.where(is_open, ends * np.inf, ends)]
     p = p_value(fit, followed, 0.5 if is_extreme else 0)
-    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT * any(is_open)]
+    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT if any(is_open) else ""]
 
 
 def _is_blank(fit: Fit, group: int) -> Any:

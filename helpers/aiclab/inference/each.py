@@ -146,9 +146,9 @@ def _ranked(found: pd.DataFrame, n_models: int) -> pd.DataFrame:
     found["delta"], found["weight"] = map(np.ravel, deltas_and_weights(aic))
     lacks_rival = found.aic.notna() & np.isnan(aic).any(axis=1)[found.index]
     warned = "Some of its rivals could not be fitted. " + found.note
-    found["note"] = found.note.mask(lacks_rival, warned.str.strip())
-    parameters = found.columns.drop([*_LEADING, "note"])
-    return found[[*_LEADING, *parameters, "note"]].take(np.lexsort([found.delta, found.index]))
+    found["note"] = found.pop("note").mask(lacks_rival, warned.str.strip())  # it comes last
+    found = found[[*_LEADING, *found.columns.drop(_LEADING)]]
+    return found.take(np.lexsort([found.delta, found.index]))
 
 
 def _fit_block(
@@ -192,7 +192,7 @@ def _check_column(model: Model, column: pd.Series, rows: Rows) -> None:
 
 
 def _fit_sets(model: Model, rows: Rows, said: Array) -> pd.DataFrame:
-    """Each set's log-likelihood, parameters and note. One of which something is `said` is left."""
+    """Each set's log-likelihood, parameters and note. Sets refused in `said` get no numbers."""
     columns = ["log_likelihood", *model.quantities]
     values = np.full((len(rows), len(columns)), np.nan)
     sets = np.flatnonzero(said == "")

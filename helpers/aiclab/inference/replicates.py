@@ -121,15 +121,16 @@ class Replicates:
                 "takes at least two independent dishes, slides or animals for each condition."
             )
         self.sizes = self.total(1)
-        self.are_rows = (
-            max(self.sizes) == 1 if self.rows.x is None else self._is_constant(self.rows.x).all()
-        )
+        self.are_rows = max(self.sizes) == 1
+        if self.rows.x is not None:
+            self.are_rows = self._is_constant(self.rows.x).all()
 
     def total(self, values: Any) -> Array:
         """Each replicate's sum of a value for each row."""
         return np.bincount(self.member, np.ravel(self.rows.weights * values))
 
     def _is_constant(self, values: Any) -> Array:
+        """Whether each replicate holds just one value, of each column."""
         return pd.DataFrame(values).groupby(self.member).nunique().to_numpy() == 1
 
     @cached_property
@@ -169,7 +170,7 @@ class Replicates:
                 table[average] = self.total(rows.y / rows.scale)
             return table
         fit, split = self.levelled, grouped(self.levelled)
-        shares_noise = split.shared != self.split.shared  # as the replicates are small
+        shares_noise = split.shared != self.split.shared  # then what depends on it is left out
         loose: Any = fit.notes and fit.summary(_LOOSE)
         for name, one in split.inner.quantities.items():
             if not (name in fit or (shares_noise and any(split.is_shared[[*one.inputs]]))):

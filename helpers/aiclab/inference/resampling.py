@@ -90,7 +90,7 @@ class Bootstrap:
             beyond = _past_infinity(best, one, estimate, values)
             values = np.where(beyond, estimate * np.inf, values)
             found = _interval(one, estimate, values, tail, acceleration, widening)
-            ends[name] = *found, note
+            ends[name] = *found.clip(one.low, one.high), note
             if beyond.mean() >= tail or (beyond.any() and np.isinf(found).any()):
                 ends[name] = -np.inf, np.inf, THROUGH_INFINITY
         return with_notes(ends)
@@ -126,7 +126,7 @@ def _interval(
     acceleration: float,
     widening: float,
 ) -> Array:
-    """The low and high ends of one parameter's interval."""
+    """The low and high ends of one parameter's interval, which may pass its bounds."""
 
     def percentiles(low: float, high: float) -> Array:
         """Order statistics, as infinities may occur. Failed replicates lie beyond each."""
@@ -145,7 +145,7 @@ def _interval(
     tie = 1e-6 * min(spread, abs(estimate) or spread)
     below, above = np.mean(found < estimate - tie), np.mean(found > estimate + tie)
     if min(below, above) < 0.02:
-        return np.clip(2 * estimate - plain[::-1], one.low, one.high)
+        return 2 * estimate - plain[::-1]
     bias = ndtri(np.clip(0.5, below, 1 - above))
     z = bias + ndtri([tail, 1 - tail])
     gaps = percentiles(*ndtr(bias + z / np.maximum(1 - acceleration * z, 0.1))) - estimate
@@ -153,7 +153,7 @@ def _interval(
     is_skewed = found[0] > 0 > ends[0] and gaps[1] > -2 * gaps[0]
     if one.low == 0 or is_skewed:  # widen on a log scale, so as never to reach zero
         ends[0] = estimate * (1 + gaps[0] / estimate) ** widening
-    return ends.clip(one.low, one.high)
+    return ends
 
 
 def bootstrap(
