@@ -28,7 +28,6 @@ from .replicates import (
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
 _ONE_LIMIT = "the data set only one limit"
-_VAST = 230  # the log of 1e100: a ratio beyond it ends only where a mean overflows
 _COLUMNS = ["parameter", "contrast", "estimate", "low", "high", "p_value", "note"]
 
 Pair = tuple[int, int]  # the numbers of a condition and of the control
@@ -228,12 +227,12 @@ def _by_rows(fit: Fit, name: str, pair: Pair, scale: str | None, level: float) -
     ends = profile(fit, {name: followed}).interval(level).iloc[0, :2].to_numpy(float)
     if is_extreme:
         ends = logit(ends.clip(0, 1))
-    is_open = abs(ends) >= (_VAST if is_ratio else np.inf)
+    is_open = np.isinf(ends)
     if all(is_open):
         return unknown
     # With an open end, a finite estimate may be only where a search stopped.
     estimate = np.nan if any(is_open) and not is_extreme else gap(fit)
-    row = [estimate, *np.where(is_open, ends * np.inf, ends)]
+    row = [estimate, *ends]
     p = p_value(fit, followed, 0.5 if is_extreme else 0)
     return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT if any(is_open) else ""]
 
