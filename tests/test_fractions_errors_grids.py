@@ -280,3 +280,22 @@ def test_a_band_is_closed_where_the_curve_must_be_zero():
     model = al.Regression(lambda x, ld50, h: 1 / (1 + (ld50 / x) ** h), noise=al.Binomial())
     band = al.fit(model, [0, 1, 4, 11, 18, 20], [0, 1, 3, 10, 30, 100], trials=20).band([0, 3])
     assert list(band.loc[0]) == [0, 0, 0] and 0.05 < band.loc[3, "low"] < 0.2 < band.loc[3, "high"] < 0.4
+
+
+def test_a_bootstrap_is_not_widened_for_a_spread_that_is_known():
+    x, y = np.arange(4.0), np.array([1, 3.1, 4.8, 7.2])
+    fit = al.fit(al.Regression(lambda x, a, b: a + b * x, noise="known"), y, x, error=[0.2] * 4)
+    exact = sm.OLS(y, sm.add_constant(x)).fit(cov_type="fixed scale", cov_kwds={"scale": 0.04}).conf_int()
+    assert al.bootstrap(fit, 1999, rng=0).interval().to_numpy() == approx(exact, abs=0.04)
+    found = al.bootstrap(al.fit(al.Binomial(), [40, 45], trials=100), 1999, rng=0).interval()
+    assert list(found.loc["p"]) == approx(stats.binomtest(85, 200).proportion_ci(method="wilson"), abs=0.015)
+
+
+def test_a_bootstrap_of_a_group_at_zero_has_width():
+    found = al.bootstrap(al.fit(al.Binomial(), [0], trials=30), 99, rng=0).interval().loc["p"]
+    assert [found["low"], found["high"]] == approx([0, -np.expm1(-CUT / 30)], abs=1e-4) and "profile" in found["note"]
+
+
+def test_fits_with_other_trials_are_not_compared():
+    with pytest.raises(ValueError, match="different trials"):
+        al.compare({n: al.fit(al.Binomial(), [4, 7], trials=n) for n in (20, 30)})

@@ -47,7 +47,8 @@ class Profiles(Profiler):
         peaks = (best.peaks or search(model, rows))[0]
         rivals = peaks.theta[distinct(peaks.height, 8)]  # equal peaks are one fit, relabelled
         origins = [theta, model.tidy(rivals, rows)[1:]]
-        for j in change_points(model, rows, theta):
+        self.jumping = change_points(model, rows, theta)
+        for j in self.jumping:
             thetas, heights = in_each_gap(model, rows, theta, j)
             losses = np.arange(0.1, 6, 0.2)  # of which one lies just within any cut
             outermost = [np.flatnonzero(heights > heights.max() - loss)[[0, -1]] for loss in losses]
@@ -61,45 +62,46 @@ class Profiles(Profiler):
 
         With `scout`, the parameters are not among the quantities, and so need walks of their own.
         """
-        walks, found = self.walks(bounds, cuts), []
+        walks = others = self.walks(bounds, cuts)
         model, theta, rows = self.best
         if theta.size <= FEW and (has_states(model) or not model.built_in):
-            scouts = Profiler(model, rows, theta, np.asarray)
-            others = scout and scouts.walks(model.ranges.T, np.full(theta.size, cuts.min()))
-            walks += self._second_look(walks, others or walks)
-        for j in range(len(cuts)):
-            own = [walk for walk in walks if walk.column == j]
-            ends, note = [], ""
-            for walk in own:
-                # A lost walk may have seen past the cut. Far out, though, that could be rounding.
-                if walk.step and walk.beyond and abs(walk.beyond.value) < 1000 * walk.size:
-                    walk.end, walk.step = walk.beyond.value, 0
-                ends.append(walk.end)
-                if walk.step:
-                    note = "its profile could not be followed, so an end is left open"
-                if min(point.root for point in walk.path) < -0.15:
-                    note = "passes a higher peak than the fit's"
-            if np.isinf(bounds[j]).all() and any(map(self._returns, own)):
-                ends, note = bounds[j], THROUGH_INFINITY
-            found.append((min(ends), max(ends), note))
-        return found
+            if scout:
+                scouts = Profiler(model, rows, theta, np.asarray)
+                scouts.simplexes = 0
+                others = scouts.walks(model.ranges.T, np.full(theta.size, cuts.min()))
+            walks = walks + self._second_look(walks[: 2 * len(cuts)], others)
+        return [self._span([one for one in walks if one.column == j]) for j in range(len(cuts))]
+
+    def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
+        """The range that the walks along one quantity cover, and any note."""
+        note = ""
+        for walk in (walk for walk in walks if walk.is_lost):
+            # It may have seen past the cut. But a leap from well below is likely to be rounding.
+            if walk.beyond and (self.jumping.size or walk.here.root > 0.9 * walk.cut):
+                walk.end = walk.beyond.value
+            else:
+                note = "its profile could not be followed, so an end is left open"
+        if min(point.root for walk in walks for point in walk.path) < -0.15:
+            note = "passes a higher peak than the fit's"
+        if all(np.isinf(walk.bound) for walk in walks) and any(map(self._returns, walks)):
+            return -np.inf, np.inf, THROUGH_INFINITY
+        return min(walk.end for walk in walks), max(walk.end for walk in walks), note
 
     def _second_look(self, walks: list[Walk], others: list[Walk]) -> list[Walk]:
         """A walk follows one ridge, and another ridge may reach further.
 
         So each side that closed is walked again, from the two furthest places where the `others`
-        ended. These second walks can widen an interval, but never leave it open.
+        ended. One that gets lost counts as far as it got.
         """
         thetas = np.array([walk.here.theta for walk in others])
         values, again = self.quantities(thetas), []
-        for walk in walks[: 2 * values.shape[1]]:  # those from the maximum
-            furthest = np.argsort(-walk.side * values[:, walk.column])[:2]
-            for i in furthest if walk.beyond or walk.end != walk.bound else []:
+        for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
+            for i in np.argsort(-walk.side * values[:, walk.column])[:2]:
                 start = Point(thetas[i], values[i, walk.column], others[i].here.root)
-                step = abs(walk.here.value - walk.path[0].value) / 10
+                step = (abs(walk.here.value - walk.path[0].value) or walk.first_step) / 10
                 again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
         for walk in self.finish(again, turns=10):
-            if walk.step:
+            if walk.is_lost:
                 walk.end, walk.step = walk.here.value, 0
         return again
 
@@ -122,10 +124,10 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
     """
     left, lots = dict(quantities), []
     for part in factors(best.model, best.rows):
-        inner = part.places.searchsorted(np.arange(best.theta.size))
+        within = part.places.searchsorted(np.arange(best.theta.size))  # places in the part
         names = [name for name, one in left.items() if one.where == part.where]
         own = Maximum(part.model, best.theta[:, part.places], part.rows)
-        lots.append((own, [(name, left.pop(name).copy(inner)) for name in names]))
+        lots.append((own, [(name, left.pop(name).copy(within)) for name in names]))
     for own, items in [*lots, (best, list(left.items()))]:
         for run in runs(len(items), 20_000 // own.theta.size**2 + 1):
             yield own, dict(items[run])
@@ -162,12 +164,13 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         if is_exact(whole, one):
             n, q = whole.degrees(one.where)
             squares = special.chdtri(n - q, [(1 - level) / 2, (1 + level) / 2])
-            rows[name] = *np.sort(one.value(whole.theta * np.sqrt(n / squares)[:, None])), ""
+            scaled = whole.theta * np.sqrt(n / squares)[:, None]  # of which only sigma is read
+            rows[name] = *np.sort(one.value(scaled)), ""
     for best, lot in batches(
         whole, {name: one for name, one in quantities.items() if name not in rows}
     ):
         profiles, bounds, powers = followed(best, list(lot.values()))
-        scout = len(lot) < best.theta.size - best.model.sigmas
+        scout = sum(not one.formula for one in lot.values()) < best.theta.size - best.model.sigmas
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
         for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts, scout), powers):
             ends = np.sort(np.array([low, high], float) ** power)

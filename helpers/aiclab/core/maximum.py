@@ -60,7 +60,7 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
     if -np.inf < best.height < soundness.EXACT:
         pool = trials(model, rows, 500)
         starts, surface = [pool[0], peaks.theta], model.surface(rows)
-        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # from a half, and round again
+        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # the first, always kept, is a half
         for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
             tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
             starts.append(explore(surface, tame, keep=4))

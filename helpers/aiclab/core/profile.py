@@ -67,6 +67,11 @@ class Walk:
         self.size = abs(start.value) + step  # a distance that is not small for this quantity
         self.step = self.first_step = min(step, self.ahead(bound))
 
+    @property
+    def is_lost(self) -> bool:
+        """Once the walking is over: whether it had yet to finish."""
+        return self.step != 0
+
     def ahead(self, value: float) -> float:
         """How far outward from here a value lies."""
         return self.side * (value - self.here.value)
@@ -93,16 +98,21 @@ class Walk:
             self._close_in(self.ahead(self.beyond.value), self.ahead(crossing))
         else:
             rise = max(stride, point.root - 2)  # toward a distant cut, the strides lengthen
-            self._go_on(min(rise, self.cut - point.root) / abs(slope))
+            loss = abs(point.root**2 - self.latest.root**2) / 2
+            self._go_on(min(rise, self.cut - point.root) / abs(slope), is_level=loss < LEVEL)
         self.latest = point
 
-    def _go_on(self, step: float) -> None:
-        """Step outward, unless the walk has reached its bound, or is still level far out."""
-        travelled, room = -self.ahead(self.path[0].value), self.ahead(self.end)
-        far = 10 if self.twin.latest.root > 0.5 else 1e7  # if both are level, it may be coming back
-        loss = abs(self.here.root**2 - self.latest.root**2) / 2
-        is_finished = room < 1e-80 * travelled or (travelled > far * self.size and loss < LEVEL)
-        self.step = 0 if is_finished else min(step, 10 * self.step, room)
+    def _go_on(self, step: float, is_level: bool) -> None:
+        """Step outward, unless the walk has reached its bound, or is still level far out.
+
+        A fit that ran off to infinity is level on both sides for many decades, and only then falls
+        on the way back. So unless the other side has fallen, "far" is very far.
+        """
+        travelled, room = -self.ahead(self.path[0].value), self.ahead(self.bound)
+        other_side_has_fallen = self.twin.latest.root > 0.5
+        is_far = travelled > self.size * (10 if other_side_has_fallen else 1e7)
+        is_at_bound = room < 1e-80 * travelled
+        self.step = 0 if is_at_bound or (is_far and is_level) else min(step, 10 * self.step, room)
 
     def _close_in(self, gap: float, secant: float) -> None:
         """Step into the gap between here and beyond: by the secant, or else by halves."""
@@ -119,6 +129,8 @@ class Profiler:
     `origins` holds the maximum, and then any rival peaks. `quantities` gives, for rows of theta, a
     column for each quantity.
     """
+
+    simplexes = 30  # how many more stalled climbs the simplex, which is slow, may finish
 
     @quietly()
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
@@ -185,6 +197,7 @@ class Profiler:
         rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
         is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
-        for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged):
+        for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged)[: self.simplexes]:
+            self.simplexes -= 1
             rest[i] = simplex(pulled, rest.theta[i], TOLERANCE, i)
         return rest

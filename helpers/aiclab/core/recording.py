@@ -30,12 +30,11 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
         low, high = rows.truncated or (-np.inf, np.inf)
         for side in 1, -1:
             is_cut = rows.censored == side
-            at = is_cut.any(axis=0) | (rows.x is not None)  # a curve may need all its rows
+            at = np.flatnonzero(is_cut.any(axis=0) | (rows.x is not None))  # a curve needs all
             if is_cut.any():
                 some = rows.at(at)
-                tail = log_between(
-                    family, theta, some, *((some.y, high) if side > 0 else (low, some.y))
-                )
+                ends = (some.y, high) if side > 0 else (low, some.y)
+                tail = log_between(family, theta, some, *ends)
                 log_p[:, at] = np.where(is_cut[:, at], tail, log_p[:, at])
     return log_p
 

@@ -175,6 +175,8 @@ class Rows:
                 f"{MAX_VALUES:,}. Profiles, the nonparametric bootstrap and cross-validation work "
                 "on the frequencies as they are."
             )
+        if (self.weights == 1).all():
+            return self
         rows = self.at(np.arange(self.points).repeat(self.weights[0].astype(int)))
         return replace(rows, weights=np.ones(rows.weights.shape))
 

@@ -74,7 +74,8 @@ def _shortlist(model: Model, few: Rows) -> Array:
     peaks = search(model, few, 1e-4)[0]
     rivals = distinct(peaks.height, 5)[1:]
     peaks = peaks[np.resize([0, *rivals], 5)]  # repeated if need be, so that every set has five
-    peaks.theta[peaks.height < peaks.height[0] - 2 - few.n / 500] = np.nan  # the few may mislead
+    margin = 2 + 0.002 * few.n  # thinning may misjudge a height by this much for each row
+    peaks.theta[peaks.height < peaks.height[0] - margin] = np.nan
     return peaks.theta
 
 
@@ -121,5 +122,6 @@ def _ranked(peaks: Peaks, first: Array) -> Peaks:
 
 
 def distance(theta: Array, start: Array) -> Array:
-    """Squared, and in logs, so that of two orders of the same values, the start's is the nearer."""
-    return np.nansum((np.arcsinh(theta * 1e20) - np.arcsinh(start * 1e20)) ** 2, axis=-1)
+    """Squared, and in logs. Of two rates that could trade places, it favours the start's order."""
+    signed_logs = np.arcsinh(theta * 1e20) - np.arcsinh(start * 1e20)
+    return np.nansum(signed_logs**2, axis=-1)

@@ -40,7 +40,7 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
     only such ends are looked at, unless told to look `always`. The ends are (sets, climbs).
     """
     width = np.exp(-ends.height / rows.n[:, None])  # one over the typical density
-    is_tiny = width < 1e-9 * abs(rows.y[:, :9]).max()
+    is_tiny = width < 1e-9 * abs(rows.y[:, :9]).max()  # a few values give y's size well enough
     is_suspect = np.isfinite(ends.height) & (~ends.converged | is_tiny | always)
     if is_suspect.any() and not (model.discrete or rows.resolution):
         some, width = rows.select(is_suspect.nonzero()[0]), width[is_suspect, None]
@@ -99,6 +99,7 @@ def check_sound(model: Model, theta: Array, rows: Rows) -> None:
         if not leaf.trusted:
             _check_total(leaf, at, some)
     # A formula for a tail ends where floats do, and an integral sooner. There it bars the climb.
+    # A log below -746 can only come from a formula that works in logs, and has no such end.
     tails = recording.log_recordable(model, theta, rows)
     if rows.censored is not None:
         tails = np.append(tails, recording.log_seen(model, theta, rows)[rows.censored != 0])
@@ -124,11 +125,11 @@ def _check_total(family: Model, theta: Array, rows: Rows) -> None:
     Without such a column, a row or two are not enough: a dropped factor is often one at x = 0.
     """
     few, found = totals(family, theta, rows)
-    right = is_one(found)
+    totals_one = is_one(found)
     flags = [x for x in few.predictors if len({*x}) <= 3]
-    has_status = any({*x[right]}.isdisjoint(x[~right]) for x in flags)  # it tells those rows apart
-    if right.mean() < 0.3 and not (right.any() and has_status):
-        total = np.median(found[~right])  # a vast one is only a lower limit
+    has_status = any({*x[totals_one]}.isdisjoint(x[~totals_one]) for x in flags)
+    if totals_one.mean() < 0.3 and not (totals_one.any() and has_status):
+        total = np.median(found[~totals_one])  # a vast one is only a lower limit
         raise ValueError(
             f"The probabilities of {family!r} total {total:.4g} at "
             f"{spelled(family.values(theta))}, which is {'less' if total < 1 else 'more'} than "

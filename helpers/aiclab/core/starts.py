@@ -24,6 +24,7 @@ def trials(model: Model, rows: Rows, count: int) -> Array:
     found = rng.choice(scales, shape) * 10**decades * rng.choice([1, 1, 1, -1], shape)
     kind, fraction = rng.random((2, *shape))
     places = np.interp(fraction, np.linspace(0, 1, len(columns[0])), np.sort(columns[0]))
+    # Now 7% become fractions, and 23% places among the data. The rest stay near a scale.
     found = np.where(kind < 0.07, fraction, np.where(kind < 0.3, places, found))
     found[0] = 1
 
@@ -74,8 +75,9 @@ def thinned(rows: Rows, size: int) -> Rows:
     The points are ranked by y, and one stands for each run of them. The runs are short in the
     tails, so that an outlier or a narrow peak is not lost.
     """
-    level = rows.y.reshape(-1, rows.points).sum(axis=0) + 1e-9 * (rows.exposure is not None)
-    order = np.argsort(level / rows.scale, axis=None)  # zeros rank by their exposure
+    nudge = 0 if rows.exposure is None else 1e-9  # so that zeros rank by their exposure
+    level = rows.y.reshape(-1, rows.points).sum(axis=0) + nudge
+    order = np.argsort(level / rows.scale, axis=None)
     edges = np.unique(np.int64(rows.points * tail_heavy(size)))
     weights = np.add.reduceat(rows.weights[:, order], edges[:-1], axis=1)
     return replace(rows.at(order[(edges[:-1] + edges[1:]) // 2]), weights=weights)

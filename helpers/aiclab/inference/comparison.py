@@ -62,6 +62,9 @@ def check_comparable(fits: Mapping[Any, Fit], paired: bool = False) -> None:
     if not fits:
         raise ValueError("There are no fits to compare: the dict is empty.")
     (first, a), *rest = [(name, check_fit(fit).data) for name, fit in fits.items()]
+    tried = [fit.data.rows for fit in fits.values() if "trials" in fit.model.uses]
+    if len({rows.total(rows.scale).item() for rows in tried}) > 1:
+        raise ValueError("These fits have different trials=. Fit every model to the same y of n.")
     for name, b in rest:
         if difference := _difference(a, b, paired):
             raise ValueError(

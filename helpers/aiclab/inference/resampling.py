@@ -14,14 +14,19 @@ from scipy.special import ndtr, ndtri, stdtrit
 from ..columns import whole_number
 from ..core.intervals import THROUGH_INFINITY, check_level, intervals, with_notes
 from ..core.maximum import Maximum
+from ..core.model import has_states, leaves
 from ..core.parameters import Parameter
 from ..core.rows import MAX_VALUES, Rows
 from ..core.simulation import resample
 from ..fitting import Fit, check_fit
+from ..models.binomial import Binomial
+from ..models.counts import Poisson
+from ..models.regression import Regression
 from ..numerics import Array, quietly
 from .runs import MAX_REPLICATES, replicated
 
 _MOST_JACKKNIFED = 200  # distinct rows; with more, its corrections are too small to matter
+_ALL_ALIKE = "the replicates do not vary, so this is the profile interval"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +91,8 @@ class Bootstrap:
             n, q = best.degrees(one.where) or (sizes.get(one.where, fit.n_obs), n_means)
             spare = max(n - q, 1)
             widening = np.sqrt(1 + q / spare) * stdtrit(min(spare, degrees), tail) / ndtri(tail)
+            if self.kind == "parametric" and _has_known_spread(best):
+                widening = 1
             values = self.replicates[name].to_numpy()
             beyond = _past_infinity(best, one, estimate, values)
             values = np.where(beyond, estimate * np.inf, values)
@@ -93,6 +100,8 @@ class Bootstrap:
             ends[name] = *found.clip(one.low, one.high), note
             if beyond.mean() >= tail or (beyond.any() and np.isinf(found).any()):
                 ends[name] = -np.inf, np.inf, THROUGH_INFINITY
+            elif np.isclose(*found, rtol=1e-9, atol=0):  # as for a group at 0%, or of one row
+                ends[name] = *intervals(best, {name: one}, level).iloc[0, :2], _ALL_ALIKE
         return with_notes(ends)
 
     def __repr__(self) -> str:
@@ -101,6 +110,14 @@ class Bootstrap:
             f"{self.n_failed} failed. 95% intervals:\n"
             f"{self.interval().to_string(float_format='{:.4g}'.format)}"
         )
+
+
+def _has_known_spread(best: Maximum) -> bool:
+    """Whether the scatter follows from the mean or was given, so that none had to be estimated."""
+    leaf = leaves(*best)[0][0]
+    if isinstance(leaf, Regression):
+        return not leaf.scatter.parameters
+    return isinstance(leaf, Poisson | Binomial) and not has_states(best.model)
 
 
 def _past_infinity(best: Maximum, one: Parameter, estimate: float, values: Array) -> Any:

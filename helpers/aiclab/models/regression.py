@@ -124,7 +124,7 @@ class Regression(Model):
         if self.discrete:
             curve = curve.clip(1e-14, self.scatter.limits[1] - 1e-14)
         weights = rows.weights / self.scatter.variance(curve, theta[:, -1:], rows)
-        residuals = rows.y / rows.scale - curve
+        residuals = (rows.y / rows.scale if self.discrete else rows.y) - curve
         pull = (weights * residuals)[:, None]
 
         own = np.arange(jacobian.shape[1])
