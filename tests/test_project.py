@@ -50,7 +50,9 @@ def test_every_public_name_is_used_in_a_notebook():
     assert [name for name in names if not re.search(rf"al\.{name}\b", text)] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/teaching.md", "docs/extending.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/models.md", "docs/replicates.md", "docs/teaching.md", "docs/extending.md"]
+)
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AICLAB_DATA", str(tmp_path))
