@@ -29,7 +29,7 @@ def timed(work, *args, **keywords):
     Unlike the time on the clock, it changes little when the machine has other work.
     """
     times = []
-    while sum(times) < float(os.environ.get("BT", 0.5)):
+    while sum(times) < 0.5:
         start = processor_time()
         result = work(*args, **keywords)
         times.append(processor_time() - start)

@@ -231,3 +231,15 @@ def test_the_superplot_draws_rows_estimates_and_the_interval(paired):
     ends = right.renderers[0].data_source.data
     expected = t_test(means[3:], means[:3], paired).expected[1:3]
     assert [*ends["x0"], *ends["x1"]] == approx(expected, rel=1e-4)
+
+
+def test_one_dish_that_responds_is_no_knockout_of_the_others():
+    dead = np.array([0, 0, 0, 0, 0, 9])
+    table = al.contrasts(by_group(al.Binomial(), dead, [*"aaabbb"], trials=50), range(6))
+    assert first(table) == t_test(dead[3:] / 50, dead[:3] / 50, ratio=False)
+
+
+def test_paired_values_get_no_unpaired_rows_beside_them():
+    fit = by_group(al.Distribution(stats.lognorm, loc=0), [*BEFORE, *AFTER], [*"aaaaaabbbbbb"])
+    table = al.contrasts(fit, [*range(6)] * 2, paired=True)
+    assert list(table["parameter"]) == ["mean"] and first(table) == t_test(AFTER, BEFORE, paired=True)

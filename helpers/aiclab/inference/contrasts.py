@@ -173,10 +173,10 @@ def table_of(
             continue
         if found and name in found.estimates:
             is_ratio, *row = _by_replicates(found, paired, *asked)
-        elif not found or found.are_rows:
+        elif not found or (found.are_rows and not paired):
             is_ratio, *row = _by_rows(found.levelled if found else fit, *asked)
         else:
-            continue  # the replicates are too small to have one each
+            continue  # the replicates are too small to have one each, and a profile knows no pairs
         rows.append([name, f"{group} {'/' if is_ratio else '−'} {groups[control]}", *row])
     table = pd.DataFrame(rows, columns=_COLUMNS)
     families = table.p_value.groupby(table.parameter == primary(fit))
@@ -196,7 +196,8 @@ def _by_replicates(
 ) -> list[Any]:
     """Whether it is a ratio; then its estimate, low and high ends, p-value and note."""
     sides = [found.of(name, i) for i in pair]
-    if any(all(side == 0) or all(np.isinf(side)) for side in sides):
+    # One condition may be wholly at 0 or infinity, and the other nowhere there.
+    if sorted(np.mean((side == 0) | np.isinf(side)) for side in sides) == [0, 1]:
         *row, note = _by_rows(found.fit, name, pair, scale, level)
         if note == _ONE_LIMIT:
             return [*row, "a whole condition is at 0 or infinity, so this one limit counts rows"]

@@ -51,7 +51,8 @@ def drawn(
     name = name or table["parameter"].iloc[0]
     if name not in found.estimates:
         raise ValueError(
-            f"The replicates have estimates of their own for {[*found.estimates]}, not {name!r}."
+            f"The replicates have estimates of their own for {[*found.estimates]}, not {name!r}. "
+            "A replicate with one row or one x has none for a curve: draw plot.curves instead."
         )
     groups, is_mean = found.split.groups, name == name_of_mean(found.fit)
     y_label = name
