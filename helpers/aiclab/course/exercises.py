@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import exp, log, sqrt
 from scipy.optimize import minimize_scalar
-from scipy.special import chdtr, chdtrc, expit, log_softmax, softmax, stdtrit
+from scipy.special import chdtr, chdtrc, expit, softmax, stdtrit
 from scipy.stats import expon, nbinom, norm, poisson
 
 Answers = Iterator[tuple[Any, str]]  # results, each with RIGHT or with the hint that it earns
@@ -44,6 +44,7 @@ _COUNTS, _MORE = np.array([12, 3, 0, 25, 5, 8, 3]), np.array([9, 2, 30, 4, 1, 2]
 _FLOATS, _MORE_FLOATS = 1.0 * _COUNTS, 1.0 * _MORE
 _LENGTHS, _MANY_LENGTHS = [21.0, 26, 27, 33, 38], np.linspace(20, 50, 700)
 _LOGS = "A product of many numbers overflows or underflows. Add their logs."
+_UNDERFLOW = "exp(−AIC/2) underflows to 0. Subtract the smallest AIC first."
 _LAST_SHARE = "The shares add up to one, so the last of them is not free."
 _SHARES = "The shares are fitted too, so they count."
 
@@ -120,10 +121,7 @@ def weights(aics: Any) -> Answers:
     yield softmax(aics / 2), "The sign is reversed. The lowest AIC should get the most weight."
     yield softmax(-aics), "The exponent is −Δ/2: the AIC is on the scale of 2ℓ."
     yield exp((min(aics) - aics) / 2), "Divide by the sum, so that the weights add up to one."
-    yield (
-        _normalised(exp(-aics / 2)),
-        "exp(−AIC/2) underflows to 0. Subtract the smallest AIC first.",
-    )
+    yield _normalised(exp(-aics / 2)), _UNDERFLOW
     yield (
         _normalised(exp((max(aics) - aics) / 2)),
         "exp overflowed. Subtract the smallest AIC, and no other.",
@@ -395,10 +393,12 @@ def standard_error(slide_sd: float, cell_sd: float, k: int, n: int) -> Answers:
     ([12, 20, 34, 46, 57], [0.5, 1, 2, 3, 4], [0.2, 0.75, 1.5]),
 )
 def best_power(y: Any, area: Any, powers: Any) -> Answers:
-    # A Poisson's ℓ, less a constant. These counts vary so little that an NB picks the same power.
-    heights = log_softmax(np.outer(powers, log(area)), axis=1) @ y
+    # A Poisson's ℓ. These counts vary so little that the best NB is at its Poisson limit.
+    means = y.sum() * softmax(np.outer(powers, log(area)), axis=1)
+    heights = poisson.logpmf(y, means).sum(axis=1)
     yield powers[heights.argmax()], RIGHT
     yield heights.argmax(), "That is the place of the best power in the array. Return the power."
+    yield heights.max(), "That is the highest ℓ. Return the power that gives it."
 
 
 @exercise(
@@ -499,18 +499,26 @@ def limited_log_likelihood(values: Any, limit: float, mu: float, sigma: float) -
     yield -right, "The sign is reversed. Only a minimiser wants −ℓ."
 
 
-@exercise("11.1", (_COUNTS, 100, 1), (_MORE, 20, 3))
+@exercise("11.1", (_COUNTS, 100, 1), (np.arange(25), 15, 3))
 def bic_share(statistics: Any, n: int, extra: int) -> Answers:
     yield np.mean(statistics > extra * log(n)), RIGHT
     yield np.mean(statistics < extra * log(n)), "That is the share in which the smaller wins."
     yield np.mean(statistics > log(n)), "Every extra parameter pays log n."
+    yield np.mean(statistics > 2 * extra), "That is the AIC's charge. The BIC's is log n, not 2."
+    yield (
+        np.mean(statistics > extra * log(n) / 2),
+        "The statistics are already 2Δℓ. Neither double them nor halve the charge.",
+    )
+    yield np.mean(statistics / 2 > extra * log(n)), "The BIC sets its charge against 2Δℓ, not Δℓ."
 
 
 @exercise("11.2", (1.5, 0.2, 0.6, 50), (0.8, 0.1, 0.9, 200))
 def slides_needed(fold: float, slide_sd: float, cell_sd: float, n: int) -> Answers:
     one = 2.8**2 * (slide_sd**2 + cell_sd**2 / n)
-    yield 2 * one / log(fold) ** 2, RIGHT
-    yield one / log(fold) ** 2, "A difference has the variance of both conditions."
+    right = 2 * one / log(fold) ** 2
+    yield right, RIGHT
+    yield np.ceil(right), "That is the right result, rounded up. Return it unrounded."
+    yield right / 2, "A difference has the variance of both conditions."
     yield 2 * one / (fold - 1) ** 2, "On a log scale the change is log(fold)."
 
 
@@ -518,3 +526,5 @@ def slides_needed(fold: float, slide_sd: float, cell_sd: float, n: int) -> Answe
 def averaged(aics: Any, predictions: Any) -> Answers:
     yield softmax(-aics / 2) @ predictions, RIGHT
     yield softmax(-aics) @ predictions, "The exponent of a weight is −Δ/2."
+    yield exp((min(aics) - aics) / 2) @ predictions, "Divide the weights by their sum."
+    yield _normalised(exp(-aics / 2)) @ predictions, _UNDERFLOW
