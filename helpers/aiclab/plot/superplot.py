@@ -62,7 +62,8 @@ def drawn(
     plot = canvas("condition", y_label, {"x_range": (-0.6, len(groups) - 0.4), **options})
     name_ticks(plot.xaxis, groups)
     _replicates(plot, found, name, is_mean, paired)
-    return grid([plot, _contrasts(table[table["parameter"] == name], "mean" if is_mean else name)])
+    own = table[table["parameter"] == name]
+    return grid([plot, _contrasts(own, "mean" if is_mean else name, "title" in options)])
 
 
 def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired: Any) -> None:
@@ -83,12 +84,14 @@ def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired
     plot.scatter(place, values, size=12, marker=list(markers), color=list(colours), line_color=INK)
 
 
-def _contrasts(table: pd.DataFrame, name: str) -> Any:
+def _contrasts(table: pd.DataFrame, name: str, has_title: bool) -> Any:
     """The intervals, and a dotted line at no change: 1 for a ratio, and 0 for a difference."""
     marks = table.assign(
         row=table["contrast"], colour=INK, marker="circle", least=-np.inf, most=np.inf
     )
-    plot = intervals(marks, f"{name} against the control, with 95% interval", {})
+    # Bokeh aligns the frames, and would cut off this one's label if only the other had a title.
+    options = {"title": "contrasts" if has_title else None}
+    plot = intervals(marks, f"{name} against the control, with 95% interval", options)
     no_change = 1 * ~table["contrast"].str.contains(" − ")
     place = np.arange(len(table))
     plot.segment(no_change, place - 0.5, no_change, place + 0.5, color=INK, line_dash="dotted")
