@@ -103,7 +103,7 @@ def test_recurring_labels_get_both_readings_until_paired_is_set():
     y, mouse = [*before, *before + [2.1, 2.9, 2.4, 3.3, 2.6, 3.0]], pd.Series([*"abcdef"] * 2)
     given = {"group": np.repeat([0, 1], 6), "replicate": mouse.rename("mouse")}
     unpaired, paired = reported(NORMAL, y, **given).results.split("Taken as paired")
-    assert "were not shown to differ" in unpaired and "conditions differed" in paired
+    assert "were not shown to differ" in unpaired and "1 differed from 0" in paired
     assert "Set paired=True" in paired
     report = reported(NORMAL, y, **given, paired=True)
     assert "not shown" not in report.results and "paired=" not in report.results

@@ -100,17 +100,17 @@ def test_a_likelihood_of_ones_own_is_compared_too():
     assert row(report, "ratios", parameter="rate").estimate == pytest.approx(y[:30].mean() / y[30:].mean(), 1e-5)
 
 
-@pytest.mark.parametrize("effect, words", [(0.3, "were not shown to differ"), (4, "conditions differed")])
+@pytest.mark.parametrize("effect, words", [(0.3, "were not shown to differ"), (4, "differed from")])
 def test_with_replicates_the_verdict_is_that_of_the_dish_means(csv, effect, words):
     path, means = csv(dishes(effect)), dishes(effect).groupby("dish")["y"].mean()
     report = worksheet(NORMAL, path, "y", condition="drug", replicate="dish")
     welch = stats.ttest_ind(np.log(means[4:]), np.log(means[:4]), equal_var=False)
     ratio = row(report, "ratios", parameter="mu")
     assert [ratio.low, ratio.high] == pytest.approx(np.exp(welch.confidence_interval()), 1e-4)
-    assert row(report, "checks", test="cluster test").p_value == pytest.approx(welch.pvalue, 1e-4)
+    assert report.tables["ratios"]["p_value"][0] == pytest.approx(welch.pvalue, 1e-4)
     assert words in report.results and "independent" not in repr(report)
     naive = worksheet(NORMAL, path, "y", condition="drug")
-    assert "conditions differed" in naive.results and "treats rows as independent" in naive.cautions
+    assert "differed from" in naive.results and "treats rows as independent" in naive.cautions
 
 
 def test_one_dish_for_each_condition_is_refused(csv):
@@ -188,7 +188,7 @@ def test_three_against_three_is_a_t_test(csv):
         stats.ttest_ind(np.log(b), np.log(a), equal_var=False),
     )
     assert [ratio.low, ratio.high] == pytest.approx(np.exp(welch.confidence_interval()), 1e-4)
-    assert "conditions differed" in report.results and "each row was taken to be" in report.cautions
+    assert "differed from" in report.results and "each row was taken to be" in report.cautions
     assert worksheet(measurement_models(), path, "y", condition="g").tables["ranking"]["model"][0] != "exponential"
 
 
@@ -198,7 +198,7 @@ def test_a_knockout_with_no_counts_gets_a_verdict_and_an_upper_limit(csv):
     report = worksheet({"NB": al.NegativeBinomial()}, path, "y", condition="g")
     found = row(report, "ratios", parameter="mu")
     assert (found.estimate, found.low, found.high) == pytest.approx((0, 0, 1.92 / y.sum()), 0.05)
-    assert "conditions differed in the mean" in report.results
+    assert "differed from" in report.results and "in the mean" in report.results
 
 
 def kinetics(vmax, sigma=0.3):

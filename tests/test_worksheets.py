@@ -130,7 +130,8 @@ def test_a_lost_well_and_a_remark_are_noted(sheet):
     rows[4] += ["", "mean", 17.5]
     report = worksheet(LINE, sheet([BLANKS, *rows], "a.xlsx"), **PRISM)
     assert_slopes(report, wells)
-    assert "no WT were left out: row 4" in notes(report) and "row 6 were not used" in notes(report)
+    assert "Readings of WT left out: 1, at row 4," in notes(report)
+    assert "row 6 were not used" in notes(report)
 
 
 def test_a_stray_number_beside_a_column_is_no_reading(sheet):
@@ -360,7 +361,7 @@ def test_curves_of_fractions_are_probabilities(sheet):
     dead = rng(9).binomial(40, 1 / (1 + (4 / dose) ** 1.5))
     path = sheet({"dose": dose, "dead": dead, "n": 40})
     yes, _ = offered(curve_models(), path, "dead", x="dose")
-    fit = fits(worksheet(curve_models(), path, "dead", x="dose", **yes))["Hill between 0 and 1"]
+    fit = fits(worksheet(curve_models(), path, "dead", x="dose", **yes))["two-parameter Hill"]
 
     def loss(p):
         return -stats.binom.logpmf(dead, 40, 1 / (1 + (p[0] / dose) ** p[1])).sum()
@@ -378,3 +379,67 @@ def test_known_error_bars(sheet, name):
     assert fit.n_params == 2
     assert fit["slope"] == pytest.approx(np.polyfit(DOSES, WELLS[:, 0], 1, w=1 / bars)[0], 1e-5)
     assert fits(worksheet(LINE, path, "y", x="x", **no))["line"].n_params == 3
+
+
+@pytest.mark.parametrize("columns", [["WT", "KO"], ["WT"]])
+def test_another_names_merged_columns_are_not_called_nameless(sheet, columns):
+    assert "no name" not in notes(worksheet(LINE, sheet([BLANKS, *BODY], "a.xlsx"), columns, x="Dose"))
+
+
+def test_a_nameless_column_beside_x_is_still_noted(sheet):
+    path = sheet([["Dose", "", "WT", "", "KO", "", ""], *BODY], "a.xlsx")
+    assert "no name above them" in notes(worksheet(LINE, path, "KO", x="Dose"))
+
+
+def test_a_missing_dose_counts_its_readings(sheet):
+    report = worksheet(LINE, sheet([BLANKS, *BODY, ["", *BODY[2][1:]]], "a.xlsx"), **PRISM)
+    assert "Readings of KO left out: 3, at row 8, where a cell under Dose" in notes(report)
+
+
+@pytest.mark.parametrize("name, words", [(None, "the readings"), ("viability (%)", "viability (%)")])
+def test_columns_of_conditions_are_named_for_what_they_hold(sheet, name, words):
+    report = worksheet(LINE, sheet([BLANKS, *BODY]), **PRISM, measured=name)
+    assert report.results.startswith(f"For {words} against Dose,") and f"Models of {words}" in report.methods
+    assert fits(report)["line"].data.name == words
+
+
+def test_the_advice_on_replicates_can_be_followed_in_a_prism_layout(sheet):
+    path = sheet([BLANKS, *BODY])
+    assert 'replicate="column"' in worksheet(LINE, path, **PRISM).cautions
+    (setting,) = offered(LINE, path, **PRISM, replicate=True)
+    assert "3 columns" in worksheet(LINE, path, **PRISM, **setting).methods
+
+
+@pytest.mark.parametrize("first, average", [(0, np.mean), (1, stats.gmean)])
+def test_levels_are_on_the_footing_of_their_contrast(sheet, first, average):
+    means = np.array([[10, 20, 45], [first, 1, 2]])
+    y = (means[..., None] * np.tile([0, 1, 2], 4)).ravel()
+    table = {"y": y, "type": np.repeat(["WT", "KO"], 36), "day": np.tile(np.repeat([*"abc"], 12), 2), "pL": 2.5}
+    roles = dict(condition="type", replicate="day", exposure="pL")
+    report = worksheet(POISSON, sheet(table), "y", **roles, paired=True, observed=True)
+    wt, ko, contrast = report.tables["answer"]["estimate"]
+    assert [wt, ko] == pytest.approx(average(means / 2.5, axis=1), 1e-5)
+    assert contrast == pytest.approx(ko / wt if first else ko - wt)
+    assert report.tables["estimates"]["estimate"][0] == wt
+    assert ("geometric" in report.results) == ("log scale" in report.methods) == bool(first)
+    assert report.results.startswith("For y per unit of pL,")
+
+
+def test_parameters_that_are_not_reported_are_not_defined(sheet):
+    table = {"y": rng(3).negative_binomial(2, 0.1, 24), "dish": np.repeat([*"abcd"], 6)}
+    models = {"bursts": al.NegativeBinomial()}
+    assert "burst size" not in worksheet(models, sheet(table), "y", replicate="dish").results
+    assert "burst size b is" in worksheet(models, sheet(table), "y").results
+
+
+def test_the_verdict_names_the_conditions_that_differed(sheet):
+    path = sheet({"a / b": SAMPLE, "low": SAMPLE / 3, "rescue": SAMPLE[::-1], "high": SAMPLE * 3})
+    report = worksheet(NORMAL, path, ["a / b", "low", "rescue", "high"], control="a / b")
+    assert "independent, low and high differed from a / b in the mean." in report.results
+
+
+def test_fractions_give_their_trials_and_call_nothing_else_p(sheet):
+    path = sheet({"dose (nM)": [1, 3, 10, 30, 100, 300], "dead": [1, 4, 15, 15, 36, 39], "n": [40, 40, 40, 20, 40, 40]})
+    report = worksheet(curve_models(), path, "dead", x="dose (nM)", trials="n", reported="two-parameter Hill")
+    assert report.results.startswith("For dead against dose (nM), by the two-parameter Hill model, the EC50")
+    assert "220 trials" in report.methods and " p is" not in report.results

@@ -36,7 +36,11 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
         # openpyxl shows either formulas or their stored values, so it is opened both ways.
         formulas = load_workbook(packed, read_only=True)
         stored = load_workbook(packed, read_only=True, data_only=True)
-        used = [page.title for page in formulas if _holds_cells(page)]
+        used = [
+            page.title
+            for page in formulas
+            if any(cell.value is not None for row in _rows(page) for cell in row)
+        ]
         if sheet not in formulas.sheetnames and (sheet is not None or len(used) > 1):
             raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to one, in quotes.")
         name = sheet or [*used, *formulas.sheetnames][0]
@@ -48,10 +52,6 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
             "this is not a readable workbook. Open it in a spreadsheet, and save it again as an "
             "Excel workbook (.xlsx), with no password."
         ) from error
-
-
-def _holds_cells(page: Any) -> bool:
-    return any(cell.value is not None for row in _rows(page) for cell in row)
 
 
 def _rows(page: Any) -> Iterator[tuple[Any, ...]]:

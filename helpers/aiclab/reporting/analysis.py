@@ -10,17 +10,16 @@ import pandas as pd
 
 from ..core.model import Model
 from ..fitting import Fit
-from ..inference.clusters import anova
 from ..inference.comparison import check_comparable, compare
-from ..inference.contrasts import is_mixture, primary, sharing
-from ..inference.replicates import Replicates, grouped, refit
+from ..inference.contrasts import is_mixture, sharing
+from ..inference.replicates import grouped, refit
 from ..inference.significance import goodness_of_fit, likelihood_ratio_test
 from ..models.counts import NegativeBinomial
 from ..models.distribution import Distribution
 from ..models.groups import ByGroup
-from .conditions import LEVEL, Answer, accounts
+from .conditions import LEVEL, Answer, Averaged, accounts
 
-FIT, MIXTURE, CLUSTER = "goodness of fit", "likelihood ratio", "cluster test"
+FIT, MIXTURE = "goodness of fit", "likelihood ratio"
 CLOSE = 10  # a curve that is further behind than this has next to no support
 _STRAY = 5  # fewer values than this are outliers, and not a population
 # By luck a mixture leads in AIC by about 1 for each extra parameter. Far past that, no test is run.
@@ -65,6 +64,8 @@ class Analysis:
         What is reported: the model on which the verdict rests, and any curves close to it.
     unit : str
         The user's word for a replicate.
+    exposure : str or None
+        The name of the column of any exposures.
     """
 
     column: str
@@ -78,6 +79,7 @@ class Analysis:
     checks: list[Check]
     tables: dict[str, pd.DataFrame]
     notes: list[str]
+    exposure: str | None = None
 
 
 def analyse(
@@ -99,7 +101,7 @@ def analyse(
             return Answer(name, fit, fit, None, paired)
         if has_conditions and not fit.data.groups:
             raise ValueError("It pools the conditions, which the replicates' estimates judge.")
-        replicates = Replicates(fit, replicate)
+        replicates = Averaged(fit, replicate)
         return Answer(name, fit, replicates.levelled, replicates, paired)
 
     answers = attempt(answer, fits, failed)
@@ -138,8 +140,6 @@ def analyse(
     if len(lead.groups) > 1:
         if not lead.replicates:
             tables["differences"] = _differences(lead.fit, criterion)
-        elif (name := primary(lead.fit)) in lead.replicates.estimates:
-            checks.append(_check(CLUSTER, name, anova, lead.replicates, name, paired))
         tables["ratios"] = lead.ratios
     if lead.replicates and not lead.replicates.are_rows:
         tables["replicates"] = lead.replicates.estimates.reset_index(names="replicate")

@@ -113,6 +113,6 @@ def _fraction_models(has_x: bool) -> dict[str, Model]:
     return {
         "flat": curve(flat, bounds={"level": _SHARE}),
         "logistic": curve(logistic),
-        "Hill between 0 and 1": curve(all_or_none, bounds={"ec50": _POSITIVE}),
+        "two-parameter Hill": curve(all_or_none, bounds={"ec50": _POSITIVE}),
         "Hill dose-response": curve(dose_response, bounds=limits),
     }

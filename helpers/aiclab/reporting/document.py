@@ -118,7 +118,8 @@ class Report:
         for found in self.analyses:
             yield _text(f"Models of {found.column} in {self.source}".removesuffix(" in "), "h2")
             yield from map(_text, verdict(found))
-            yield from (_text(f"Note: {note}") for note in cautions(found))
+            for note in cautions(found):
+                yield _text(f"Note: {note}")
             for caption, plot in pictures(found) if drawn else []:
                 yield from filter(None, [_text(caption, "h3"), plot])
             for name, table in found.tables.items():
@@ -169,8 +170,8 @@ class Saved(NamedTuple):
 
     def __repr__(self) -> str:
         return (
-            f"Saved {self.page.as_posix()}: double-click it to read it.\n"
-            f"Saved {self.workbook.as_posix()}: JupyterLab cannot open this, "
+            f"Saved {self.page}: double-click it to read it.\n"
+            f"Saved {self.workbook}: JupyterLab cannot open this, "
             "so right-click it and choose Download."
         )
 

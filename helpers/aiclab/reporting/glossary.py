@@ -39,70 +39,75 @@ _BURST_MEANING = (
 )
 
 # By how the model's repr begins. Meaning is not guessed from the names in a user's own model.
-_ENTRIES = {
-    "Poisson()": Entry("P(y) = μ^y exp(−μ) / y!", "μ (mu) is the mean count"),
-    "NegativeBinomial()": Entry(_BURSTS, _BURST_MEANING),
-    "ZeroInflated(NegativeBinomial())": Entry(
+_ENTRIES: dict[str, Any] = {
+    "Poisson()": ("P(y) = μ^y exp(−μ) / y!", "μ (mu) is the mean count"),
+    "NegativeBinomial()": (_BURSTS, _BURST_MEANING),
+    "ZeroInflated(NegativeBinomial())": (
         f"a share z of the counts are zero, and for the rest {_BURSTS}",
         f"z (zero_weight) is the share of extra zeros; for the rest, {_BURST_MEANING}",
         {"mu": "mean without the extra zeros"},
     ),
-    "Binomial()": Entry("P(y of n) = C(n, y) p^y (1 − p)^(n − y)", "p is the chance of a success"),
-    "Normal()": Entry(
+    "Binomial()": (
+        "P(y of n) = C(n, y) f^y (1 − f)^(n − y)",
+        "the fraction f (p in the tables) is the chance that any one of the n is counted",
+    ),
+    "Normal()": (
         "y ~ Normal(μ, σ)",
         "μ (mu) is the mean, and σ (sigma) the standard deviation",
     ),
-    "Distribution(lognorm, loc=0)": Entry(
+    "Distribution(lognorm, loc=0)": (
         "ln y ~ Normal(ln m, s)",
         "m (scale) is the median, and s the standard deviation of the natural logs",
         {"scale": "median"},
     ),
-    "Distribution(genextreme)": Entry(
+    "Distribution(genextreme)": (
         "P(Y ≤ y) = exp(−(1 − c (y − loc) / scale)^(1/c))",
         "37% of values lie below the location (loc), the scale is the width, and the lower the "
         "shape c, the longer is the tail to the right",
     ),
-    "Distribution(t, df=3)": Entry(
+    "Distribution(t, df=3)": (
         "(y − loc) / scale ~ Student's t with 3 degrees of freedom",
         "the location (loc) is the mean and the median, and the scale is the width",
         {"loc": "mean"},
     ),
-    "Distribution(gamma, loc=0)": Entry(
+    "Distribution(gamma, loc=0)": (
         "f(y) = y^(a − 1) exp(−y / scale) / (Γ(a) scale^a)",
         "the shape a is like a number of steps, the scale the mean of one, and a × scale the mean",
     ),
-    "Distribution(weibull_min, loc=0)": Entry(
+    "Distribution(weibull_min, loc=0)": (
         "P(Y > y) = exp(−(y / scale)^c)",
         "63% of values lie below the scale, and the shape c is above 1 if the hazard rises with y",
     ),
-    "Distribution(expon, loc=0)": Entry(
-        "P(Y > y) = exp(−y / scale)", "the scale is the mean", {"scale": "mean"}
+    "Distribution(expon, loc=0)": (
+        "P(Y > y) = exp(−y / scale)",
+        "the scale is the mean",
+        {"scale": "mean"},
     ),
-    "Regression(flat,": Entry("y = level", "the level is the response at every x"),
-    "Regression(line,": Entry(
+    "Regression(flat,": ("y = level", "the level is the response at every x"),
+    "Regression(line,": (
         "y = intercept + slope · x",
         "the intercept is the response at x = 0, and the slope its change for each unit of x",
     ),
-    "Regression(saturation,": Entry(
+    "Regression(saturation,": (
         "y = Vmax · x / (K + x)",
         "Vmax is the greatest response, and K the x that gives half of it",
     ),
-    "Regression(dose_response,": Entry(
+    "Regression(dose_response,": (
         "y = baseline + (plateau − baseline) / (1 + (EC50 / x)^h)",
         "the baseline is the response at no dose, the plateau that at a very high one, the EC50 "
         "(or IC50) the dose halfway between them, and the Hill slope h the steepness",
     ),
-    "Regression(logistic,": Entry(
-        "p = 1 / (1 + exp(−slope · (x − EC50)))",
-        "p is the chance of a success, the EC50 the x at which it is a half, and the slope the "
-        "change in its log odds for each unit of x",
+    "Regression(logistic,": (
+        "f = 1 / (1 + exp(−slope · (x − EC50)))",
+        "the EC50 is the x at which the fraction f that responds is a half, and the slope the "
+        "change in the log odds of responding for each unit of x",
     ),
-    "Regression(all_or_none,": Entry(
-        "p = 1 / (1 + (EC50 / x)^h)",
-        "p is the chance of a success, the EC50 the dose at which it is a half, and the Hill slope "
-        "h the steepness",
+    "Regression(all_or_none,": (
+        "f = 1 / (1 + (EC50 / x)^h)",
+        "the EC50 is the dose at which the fraction f that responds is a half, and the Hill slope "
+        "h the steepness of its change between 0 and 1",
     ),
-    "Regression(decay,": Entry(
+    "Regression(decay,": (
         "y = plateau + amplitude · 0.5^(x / half-life)",
         "the plateau is where the response ends, the amplitude how far it falls, and the half-life "
         "the x in which half of what is left of that fall takes place",
@@ -114,7 +119,7 @@ def entry(fit: Fit) -> Entry:
     """The words for a fit's model. Those for a user's own have no equation."""
     model = repr(grouped(fit).model)
     known = (words for start, words in _ENTRIES.items() if model.startswith(start))
-    return next(known, Entry("", ""))
+    return Entry(*next(known, ("", "")))
 
 
 def term(fit: Fit, name: str) -> str:

@@ -58,8 +58,12 @@ def _of_data(found: Analysis) -> list[Any]:
         lead.judged.n_obs < lead.fit.n_obs
         and f"The values of each {found.unit} were averaged before fitting.",
         rows.exposure is not None
-        and "trials" not in lead.fit.model.uses
-        and "The mean of each count was taken to be proportional to its exposure.",
+        and (
+            f"They were out of {(rows.weights * rows.exposure).sum():.0f} trials in all."
+            if "trials" in lead.fit.model.uses
+            else "The mean of each count was taken to be proportional to its exposure, so means "
+            "and any burst sizes are per unit of that."
+        ),
         rows.censored is not None
         and f"Of the values, {rows.weights[rows.censored != 0].sum():.0f} were treated as "
         "censored.",
@@ -77,9 +81,13 @@ def _of_inference(found: Analysis) -> list[Any]:
         intervals = f"t intervals of the estimates for each {found.unit}"
         if lead.replicates.are_rows:
             intervals += " (for other parameters than the mean, profile-likelihood intervals)"
-        intervals += ", on a log scale for a parameter that must be positive"
+        if logged := listed(term(lead.fit, name) for name in lead.replicates.geometric):
+            intervals += f", on a log scale and about a geometric mean for the {logged}"
         test = "a paired t test" if lead.paired else "Welch's t test"
-        test += " on those estimates, or for a ratio on their logarithms"
+        test += (
+            " on those estimates for a difference (of arithmetic means), or on their logarithms "
+            "for a ratio (of geometric means)"
+        )
     name = primary(lead.fit)
     apart = f", separately for the {term(lead.fit, name)} and for the rest" if name else ""
     return [

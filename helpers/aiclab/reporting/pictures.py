@@ -29,8 +29,9 @@ def pictures(found: Analysis) -> Iterator[tuple[str, Any]]:
 
     lead, chosen = found.lead, found.chosen
     data, model = chosen.fit.data, f"the {chosen.name} model"
-    if data.rows.x is not None and data.rows.x.ndim == 1:
-        axis = _axis_type(data.rows.x)
+    x: Any = data.rows.x
+    if np.ndim(x) == 1:
+        axis = _axis_type(x)
         overlay = partial(plot.curves, x_axis_type=axis)
         check = partial(plot.residuals, x_axis_type=axis)
         caption = f"The residuals of {model}, which should show no trend and no fan"

@@ -25,9 +25,21 @@ def ask_for_settings(
     is_measured: bool,
 ) -> None:
     """Stop if the readings, or the `others` beside them, plainly need a setting that is unsaid."""
-    y = given["y"]
-    if "x" in given:
-        _ask_of_a_curve(given["x"], others, asked)
+    y, x = given["y"], given.get("x")
+    if x is not None:
+        are_logs = re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7)  # from pM upward
+        if are_logs and asked.log_x is None:
+            raise ValueError(
+                f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; "
+                "for another base, type the doses themselves. To fit them as they are, set "
+                "log_x=False."
+            )
+        for name in others.filter(regex=_ERROR) if asked.error is None else []:
+            raise ValueError(
+                f"{name!r} seems to hold error bars. If each is the uncertainty of its row's "
+                f"value, as a mean's SEM is, set error={name!r}. To fit the scatter instead, set "
+                "error=False."
+            )
     totals = [given.get("exposure", 0 * y), *map(others.get, others.filter(regex=_TRIALS))]
     for n in totals if asked.trials is None else []:
         if ((y % 1 == 0) & (n % 1 == 0) & (y <= n)).all() and y.sum() > n.sum() / 10:
@@ -53,20 +65,6 @@ def ask_for_settings(
                 f"set event={name!r}. If 1 means that the true value is larger, set "
                 f"censored={name!r}. If neither, set event=False."
             )
-
-
-def _ask_of_a_curve(x: pd.Series, others: pd.DataFrame, asked: SimpleNamespace) -> None:
-    are_logs = re.search(_LOG, x.name) or (-13 < x.min() < 0 and x.max() < 7)  # from pM upward
-    if are_logs and asked.log_x is None:
-        raise ValueError(
-            f"{x.name!r} seems to hold logs of doses. If they are to base 10, set log_x=True; for "
-            "another base, type the doses themselves. To fit them as they are, set log_x=False."
-        )
-    for name in others.filter(regex=_ERROR) if asked.error is None else []:
-        raise ValueError(
-            f"{name!r} seems to hold error bars. If each is the uncertainty of its row's value, as "
-            f"a mean's SEM is, set error={name!r}. To fit the scatter instead, set error=False."
-        )
 
 
 def _has_levels(values: pd.Series) -> bool:

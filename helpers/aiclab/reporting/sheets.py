@@ -1,5 +1,6 @@
 """Put a sheet's readings one below another, however they were laid out."""
 
+from collections.abc import Collection
 from textwrap import shorten
 from typing import Any
 
@@ -21,22 +22,22 @@ _MEANINGS = {
 
 def places(index: pd.Index) -> str:
     """As in "line 3, 8". Of many, it gives the first few."""
-    return f"{index.name} {shorten(', '.join(map(str, index)), 60)}"
+    return f"{index.name} {shorten(', '.join(map(str, index.unique())), 60)}"
 
 
 def readings(
-    table: Table, titles: list[str], roles: dict[str, str], control: Any
+    table: Table, titles: list[str], roles: dict[str, str], control: Any, measured: Any
 ) -> tuple[Given, pd.DataFrame, list[str]]:
     """The readings under some titles with their roles, the table's other numbers, and notes.
 
-    Several titles are conditions. The `roles` name a column for x, the exposure and so on.
+    Several titles are conditions, and `measured` says what they hold. The `roles` name a column
+    for x, the exposure and so on.
     """
     named = {role: name for role, name in roles.items() if name != BY_COLUMN or name in table.names}
     table.check_names([*titles, *named.values()])
-    blocks = {title: _under(table, title) for title in titles}
-    frame = table.frame(sum(blocks.values(), list(named.values())))
+    frame = table.frame([*named.values(), *_under(table, titles)])
     for name in named.values():
-        if list(table.titles.values()).count(name) > 1:
+        if [*table.titles.values()].count(name) > 1:
             raise ValueError(
                 f"several columns are called {name!r}. Put the conditions one below another, with "
                 "one such column and one that names them; or if these agree, keep only the first."
@@ -44,24 +45,26 @@ def readings(
 
     parts = []
     notes: list[str] = []
-    for title, block in blocks.items():
+    for title in titles:
+        block, own = _under(table, [title]), []
         for number, name in enumerate(block, 1):
             part = {"condition": title, "replicate": str(number), "y": frame[name]}
             rows = pd.DataFrame(part | {role: frame[source] for role, source in named.items()})
-            if not named:  # a short column has no rows below its end
-                rows = rows.loc[: frame[name].last_valid_index()]
-            parts.append(_complete(rows, {"y": title} | named, notes))
+            # A short column has no rows below its end.
+            own.append(rows if named else rows.loc[: frame[name].last_valid_index()])
+        parts.append(_complete(pd.concat(own), {"y": title} | named, notes))
         if len(block) > 1:
             notes.append(f"All {len(block)} columns under {title} were used.")
+    headed = [*frame, *_under(table, {*table.names} - {*named.values()})]
     for name, column in table.columns.items():
-        if not (name in table.names or name in frame or column.blank.all()):
+        if not (name in headed or column.blank.all()):
             where = places(column.cells.index[~column.blank])
             notes.append(f"The cells with no name above them at {where} were not used.")
 
     rows = pd.concat(parts)
     if len(rows) < MIN_ROWS:
         raise ValueError(f"{len(rows)} rows are too few to rank models. It takes {MIN_ROWS}.")
-    names = {"y": titles[0] if len(titles) == 1 else "value"} | roles
+    names = {"y": titles[0] if len(titles) == 1 else measured or "the readings"} | roles
     given = {role: _checked(rows[role].rename(name), role) for role, name in names.items()}
     if "condition" in given or control is not None:
         given["group"] = _control_first(given.pop("condition", rows["condition"]), control)
@@ -71,13 +74,13 @@ def readings(
     return given, others, notes
 
 
-def _under(table: Table, title: str) -> list[str]:
-    """The columns under a title: those that repeat it, and nameless ones that follow closely."""
+def _under(table: Table, titles: Collection[str]) -> list[str]:
+    """The columns under some titles: those that repeat one, and nameless ones close behind."""
     found, is_under = [], False
     for name, own in table.titles.items():
         filled = (~table.columns[name].blank).sum()
-        if own or name == title:
-            is_under, first = title in (name, own), filled
+        if own or name in titles:
+            is_under, first = name in titles or own in titles, filled
         else:  # a column of words, or of far fewer numbers, is a remark
             is_under = is_under and name in table.numbers and 4 * filled >= first
         if is_under and filled:
@@ -86,13 +89,16 @@ def _under(table: Table, title: str) -> list[str]:
 
 
 def _complete(rows: pd.DataFrame, names: dict[str, str], notes: list[str]) -> pd.DataFrame:
-    """The rows that have their numbers. A blank label may mean "as above", so it is refused."""
+    """The readings that have their numbers. A blank label may mean "as above", so it is refused."""
     for role, name in names.items():
         blank = rows.index[rows[role].isna()]
         if role in ("y", "x", "exposure", "trials"):
             if len(blank):
-                notes.append(f"{len(blank)} row(s) with no {name} were left out: {places(blank)}.")
-            rows = rows.drop(blank)
+                notes.append(
+                    f"Readings of {names['y']} left out: {len(blank)}, at {places(blank)}, where a "
+                    f"cell under {name} is empty."
+                )
+            rows = rows.dropna(subset=role)
         elif len(blank):
             raise ValueError(f"column {name!r} is empty at {places(blank)}. Fill in every row.")
     return rows

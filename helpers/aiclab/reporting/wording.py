@@ -23,12 +23,17 @@ _OUTCOMES = {  # by the test, and whether its p-value is small
 def verdict(found: Analysis) -> list[str]:
     """The answer first; then the other parameters, the close curves, and the ranking."""
     lead, chosen = found.lead, found.chosen
-    answer = _told(lead, lead.leading, f"For {found.column}, by the {lead.name} model, the")
+    subject = found.column
+    if found.exposure:
+        subject += f" per unit of {found.exposure}"
+    if x := lead.fit.data.x_name:
+        subject += f" against {x}"
+    answer = _told(lead, lead.leading, f"For {subject}, by the {lead.name} model, the")
     if len(lead.ratios):
         answer += _by_replicates(lead, found.unit) if lead.replicates else _by_rows(found)
     if chosen is not lead and is_mixture(chosen.fit):
         answer.append(f"That is for one population, but {chosen.name} fitted the data better.")
-    rest = [name for name in compared(lead.fit) if name not in lead.leading]
+    rest = compared(lead.fit)[len(lead.leading) :]  # the leading ones come first
     others = _told(lead, rest) if len(lead.groups) <= _MOST_TOLD else []
     paragraphs = [answer, others + _meaning(lead)]
     for one in found.close:
@@ -47,6 +52,8 @@ def _told(answer: Answer, names: list[str], opening: str = "The") -> list[str]:
     for name in names:
         rows = _rows(answer.sizes, name)
         if each := listed(f"{_size(row)} for {row.of}".removesuffix(" for ") for row in rows):
+            if answer.replicates and name in answer.replicates.geometric:
+                each += ", as a geometric mean of the replicates"
             sentences.append(f"{opening} {term(answer.fit, name)} was {each}.")
             sentences += map(_contrast, _rows(answer.ratios, name))
             opening = "The"
@@ -54,8 +61,10 @@ def _told(answer: Answer, names: list[str], opening: str = "The") -> list[str]:
 
 
 def _meaning(answer: Answer) -> list[str]:
+    """What the parameters are, unless the replicates are too small to give them all."""
     meaning = entry(answer.fit).meaning
-    return [f"Here {meaning}."] if meaning else []
+    are_given = {*compared(answer.fit)} <= {*answer.sizes.parameter}
+    return [f"Here {meaning}."] if meaning and are_given else []
 
 
 def _size(row: pd.Series) -> str:
@@ -80,18 +89,21 @@ def _contrast(row: pd.Series) -> str:
 
 
 def _outcome(answer: Answer) -> str:
-    """Whether the conditions differ, by the same p-values as stand beside the intervals."""
-    least = answer.ratios.groupby("parameter")["p_holm"].min().filter(answer.leading)
-    words = "the conditions were not shown to differ in"
-    if least.min() <= LEVEL:
-        least, words = least[least <= LEVEL], "the conditions differed in"
-    elif not least.count():
-        words = "there is no verdict on"
-    return f"{words} the {listed(term(answer.fit, name) for name in least.index)}."
+    """Which conditions differ, by the same p-values as stand beside the intervals."""
+    rows, control = answer.ratios.query("parameter in @answer.leading"), answer.groups[0]
+    differences = "; ".join(
+        f"{listed(own.contrast.str[: -len(f' / {control}')])} differed from {control} in the "
+        f"{term(answer.fit, name)}"
+        for name, own in rows.query("p_holm <= @LEVEL").groupby("parameter")
+    )
+    terms = listed(term(answer.fit, name) for name in rows.parameter.unique())
+    if not rows.p_holm.count():
+        return f"there is no verdict on the {terms}"
+    return differences or f"the conditions were not shown to differ in the {terms}"
 
 
 def _by_rows(found: Analysis) -> list[str]:
-    text = [f"Taking every row as independent, {_outcome(found.lead)}"]
+    text = [f"Taking every row as independent, {_outcome(found.lead)}."]
     gap = found.tables["differences"].set_index("differs").delta.get(NOTHING, 0)
     if gap > CLOSE and not any(found.lead.ratios.p_holm <= LEVEL):  # as for a dead enzyme
         text.append(
@@ -104,12 +116,12 @@ def _by_rows(found: Analysis) -> list[str]:
 def _by_replicates(lead: Answer, unit: str) -> list[str]:
     """If labels recur and the user has not said what that means, this gives both readings."""
     design = "paired" if lead.paired else "unpaired"
-    text = f"Counting {plural(unit)}, taken as {design}, {_outcome(lead)}"
+    text = f"Counting {plural(unit)}, taken as {design}, {_outcome(lead)}."
     if not (lead.replicates and lead.paired is None and recur(lead.replicates)):
         return [text]
     paired = replace(lead, paired=True)
     try:
-        reading = [_outcome(paired), *map(_contrast, _rows(paired.ratios, lead.leading[0]))]
+        reading = [f"{_outcome(paired)}.", *map(_contrast, _rows(paired.ratios, lead.leading[0]))]
     except ValueError as error:
         reading = [f"there is no verdict. {error}"]
     return [
@@ -149,8 +161,10 @@ def cautions(found: Analysis) -> list[str]:
         (
             not lead.replicates,
             "No replicates were named, so this treats rows as independent. If they share dishes, "
-            "animals or days, the intervals are too narrow: name that column as the replicate. "
-            "They may also be too narrow with under ten rows for each parameter.",
+            "animals or days, the intervals are too narrow. Where each of the columns under one "
+            'name is a dish, as in Prism, set replicate="column". Otherwise set replicate= to a '
+            "column that names each row's dish, with the conditions one below another. "
+            "Intervals may also be too narrow with under ten rows for each parameter.",
         ),
         (
             found.close,

@@ -23,7 +23,17 @@ from .refusals import ask_for_settings, refuse_a_curve, refuse_unsuited
 from .sheets import TEXTS, Given, readings
 
 ROLES = "x", "exposure", "trials", "error", "censored", "event", "condition", "replicate"
-CHOICES = "control", "paired", "reported", "truncated", "resolution", "rounded", "log_x", "observed"
+CHOICES = (
+    "control",
+    "measured",
+    "paired",
+    "reported",
+    "truncated",
+    "resolution",
+    "rounded",
+    "log_x",
+    "observed",
+)
 _FEW = 10  # if a condition has fewer rows than this, or only one value, all share one size of noise
 
 
@@ -55,6 +65,8 @@ def worksheet(
     control : str, optional
         The condition that the others are set against. By default it is the first in the file.
         With no `condition`, it is one of the `columns`, which are then the conditions.
+    measured : str, optional
+        What the columns hold, if they are conditions: the name for the text and the axes.
     paired : bool, optional
         Whether a replicate's label means the same animal or day in every condition.
     reported : str, optional
@@ -85,12 +97,12 @@ def worksheet(
         )
     are_conditions = asked.control is not None and "condition" not in roles
     name, analyses = Path(file).name, []
-    labels = [roles[role] for role in TEXTS if role in roles]
+    labels = [roles[role] for role in roles.keys() & TEXTS]
     with plain_refusals(name):
         table = Table(file, labels + listed(settings.pop("text", None)), **settings)
     for titles in [columns] if are_conditions else [[column] for column in columns]:
         with plain_refusals(f"{name}, column {' and '.join(map(repr, titles))}"):
-            given, others, notes = readings(table, titles, roles, asked.control)
+            given, others, notes = readings(table, titles, roles, asked.control, asked.measured)
             if len(titles) < len(columns) and "condition" not in roles:
                 notes.append(
                     "Each column has a report of its own. If they are conditions to be compared, "
@@ -104,9 +116,14 @@ def _check_settings(
     models: Mapping[str, Model], columns: list[str], roles: dict[str, Any], asked: SimpleNamespace
 ) -> None:
     """Refuse settings that contradict one another, whatever the file holds."""
+    for role, name in roles.items():
+        if not isinstance(name, str):
+            raise ValueError(
+                f"{role}= takes the name of a column, in quotes, and not {name}. For replicates "
+                'that stand side by side under one name, as in Prism, set replicate="column".'
+            )
     named = [*columns, *roles.values()]
-    distinct = {name for name in named if isinstance(name, str)}
-    if not (models and columns) or len(distinct) < len(named):
+    if not (models and columns) or len({*named}) < len(named):
         raise ValueError(f"Give some models, and name each column once, in quotes: not {named}.")
     if "censored" in roles and "event" in roles:
         raise ValueError("censored= and event= say the same thing in opposite ways. Set only one.")
@@ -135,8 +152,6 @@ def _analysis(
     if is_measured:
         notes += on_grid(given, asked.resolution, asked.rounded)
     refuse_unsuited(models, given, is_counted, asked.observed)
-    if "exposure" in given:
-        notes.append(f"Means and burst sizes are per unit of {asked.exposure}, the exposure.")
     if group is not None:
         sizes = group.value_counts()
         is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
@@ -150,4 +165,4 @@ def _analysis(
     if not fits:
         raise ValueError(next(iter(failed.values())))
     found = analyse(fits, failed, replicate, None, 0, paired=asked.paired, reported=asked.reported)
-    return replace(found, notes=notes)
+    return replace(found, notes=notes, exposure=asked.exposure)
