@@ -13,6 +13,7 @@ from scipy import stats
 import aiclab as al
 
 COUNTS_SEED, SPINDLES_SEED, CLOCK_SEED, EXAMPLE_SEED = 68, 4, 82, 1  # chosen: see README.md in this folder
+CURVES_SEED = 2
 HERE = Path(__file__).parent
 PACKAGED = HERE.parent / "helpers" / "aiclab" / "datasets"
 
@@ -107,7 +108,7 @@ if __name__ == "__main__":
         "example": (example, EXAMPLE_SEED, HERE, "The genes and the treatment are invented."),
         "counts": (worksheet_counts, EXAMPLE_SEED, HERE, "The gene and the drug are invented."),
         "measurements": (worksheet_measurements, EXAMPLE_SEED, HERE, "The strains are invented."),
-        "curves": (worksheet_curves, EXAMPLE_SEED, HERE, "The enzymes are invented."),
+        "curves": (worksheet_curves, CURVES_SEED, HERE, "The enzymes are invented."),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=recipes)
