@@ -150,3 +150,19 @@ def test_twofold_doses_get_a_log_axis(doses, scale):
     x = np.tile(doses, 2)
     report = reported({"line": curve_models()["line"]}, default_rng(8).normal(x), x)
     assert {type(plot.x_scale).__name__ for _, plot in pictures(report.analyses[0])} == {scale}
+
+
+def test_one_fraction_for_each_dish_is_neither_a_burst_nor_a_misfit():
+    dead, group = np.array([45, 44, 20, 21, 33, 46, 19, 30, 10, 11, 35, 36, 22, 9, 34, 24]), [*"a" * 8, *"b" * 8]
+    models = {"one": al.Binomial(), "two": al.Mixture(al.Binomial(), 2)}
+    fits = {name: al.fit(al.ByGroup(model), dead, group=group, trials=50) for name, model in models.items()}
+    report = al.report(fits, replicate=range(16))
+    text = report.verdict + report.results + report.cautions + report.methods
+    assert "burst" not in text and "failed" not in text
+    welch = stats.ttest_ind(np.log(dead[8:]), np.log(dead[:8]), equal_var=False)
+    assert report.tables["ratios"]["p_value"][0] == pytest.approx(welch.pvalue)
+
+
+def test_the_methods_say_when_a_knockout_took_the_place_of_the_t_test():
+    fit = al.fit(al.ByGroup(al.Poisson()), [10, 20, 35, 0, 0, 0], group=[*"aaabbb"])
+    assert "took the place of the t test" in al.report({"Poisson": fit}, replicate=range(6)).methods

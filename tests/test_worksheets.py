@@ -349,7 +349,7 @@ def test_so_many_out_of_n(sheet, name, settings):
     yes, no = offered(count_models(), path, "alive", **settings)
     assert fits(worksheet(POISSON, path, "alive", **settings, **no))["Poisson"].n_obs == 10
     report = worksheet(count_models(), path, "alive", **yes)
-    assert set(report.tables["ranking"]["model"]) >= {"Binomial", "two Binomials"}
+    assert set(report.tables["ranking"]["model"]) == {"Binomial"}
     found = fits(report)["Binomial"].summary().loc["p"]
     assert found["estimate"] == pytest.approx(alive.sum() / laid.sum())
     heights = stats.binom.logpmf(alive.sum(), laid.sum(), found[["estimate", "low", "high"]].astype(float))

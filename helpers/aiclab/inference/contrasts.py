@@ -27,6 +27,7 @@ from .replicates import (
 )
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
+COUNTS_ROWS = "a whole condition is at 0 or infinity, so this one limit counts rows"
 _ONE_LIMIT = "the data set only one limit"
 _COLUMNS = ["parameter", "contrast", "estimate", "low", "high", "p_value", "note"]
 
@@ -200,7 +201,7 @@ def _by_replicates(
     if sorted(np.mean((side == 0) | np.isinf(side)) for side in sides) == [0, 1]:
         *row, note = _by_rows(found.fit, name, pair, scale, level)
         if note == _ONE_LIMIT:
-            return [*row, "a whole condition is at 0 or infinity, so this one limit counts rows"]
+            return [*row, COUNTS_ROWS]
     is_positive = not any(np.hstack(sides) <= 0)
     if scale == "ratio" and not is_positive:
         return [True, *UNKNOWN, "a ratio needs every estimate above zero"]

@@ -206,10 +206,15 @@ class Replicates:
         ends = np.exp(test[:3]) if as_logs else test[:3]
         return [*ends, test.p_value, "" if test.low < test.high else "the replicates are all alike"]
 
+    @cached_property
+    def geometric(self) -> list[str]:
+        """The quantities that are logged: they cannot be negative, and are 0 in no replicate."""
+        known, least = self.split.inner.quantities, self.estimates.min()
+        return [name for name in known if known[name].low == 0 < least.get(name, 0)]
+
     def interval(self, one: Parameter, group: int, level: float) -> list[Any]:
-        """A condition's estimate, low and high ends, and note. What can't be negative is logged."""
-        as_logs = one.low == 0 < min(self.of(one.label, group))
-        *ends, _, note = self.tested(one.label, [group], as_logs, level)
+        """A condition's estimate, low and high ends, and note."""
+        *ends, _, note = self.tested(one.label, [group], one.label in self.geometric, level)
         return [*np.clip(ends, one.low, one.high), note]
 
     def band(self, rows: Rows, level: float) -> Array:

@@ -12,12 +12,12 @@ from ..core.model import Model
 from ..fitting import Fit
 from ..inference.comparison import check_comparable, compare
 from ..inference.contrasts import is_mixture, sharing
-from ..inference.replicates import grouped, refit
+from ..inference.replicates import Replicates, grouped, refit
 from ..inference.significance import goodness_of_fit, likelihood_ratio_test
 from ..models.counts import NegativeBinomial
 from ..models.distribution import Distribution
 from ..models.groups import ByGroup
-from .conditions import LEVEL, Answer, Averaged, accounts
+from .conditions import LEVEL, Answer, accounts
 
 FIT, MIXTURE = "goodness of fit", "likelihood ratio"
 CLOSE = 10  # a curve that is further behind than this has next to no support
@@ -25,6 +25,7 @@ _STRAY = 5  # fewer values than this are outliers, and not a population
 # By luck a mixture leads in AIC by about 1 for each extra parameter. Far past that, no test is run.
 _DECISIVE, _PER_PARAMETER = 30, 4
 _COSTLY = 20_000  # past this many rows × parameters², 199 refits take over a second
+_ONE_COUNT = "Each replicate is one count, and the t test allows for any spread between them."
 
 Failures = dict[Any, Exception]
 
@@ -101,7 +102,7 @@ def analyse(
             return Answer(name, fit, fit, None, paired)
         if has_conditions and not fit.data.groups:
             raise ValueError("It pools the conditions, which the replicates' estimates judge.")
-        replicates = Averaged(fit, replicate)
+        replicates = Replicates(fit, replicate)
         return Answer(name, fit, replicates.levelled, replicates, paired)
 
     answers = attempt(answer, fits, failed)
@@ -129,7 +130,11 @@ def analyse(
     if is_mixture(chosen.fit) and simpler and reported is None:  # the AIC is too kind to mixtures
         chosen, check = _contest(chosen, simpler[0], simulations, rng)
         checks.append(check)
-    checks.append(_check(FIT, chosen.name, goodness_of_fit, chosen.judged, simulations, rng))
+    own = chosen.replicates
+    if own and own.are_rows and own.estimates.size and own.split.discrete:
+        checks.append(Check(FIT, chosen.name, note=_ONE_COUNT))
+    else:
+        checks.append(_check(FIT, chosen.name, goodness_of_fit, chosen.judged, simulations, rng))
 
     lead, *close = _answering([chosen, *order], criterion) if reported is None else [chosen]
     tables = {
@@ -164,7 +169,7 @@ def _fair_rivals(mixture: Fit, fits: Mapping[Any, Fit]) -> dict[str, Model]:
         "long-tailed (Student's t)": Distribution(stats.t, df=3),
     }
     if mixture.model.discrete:
-        rivals = {"Negative Binomial": NegativeBinomial()}
+        rivals = {} if "trials" in mixture.model.uses else {"Negative Binomial": NegativeBinomial()}
     tried = [repr(grouped(fit).model) for fit in fits.values()]
     return {
         name: ByGroup(model) if mixture.data.groups else model

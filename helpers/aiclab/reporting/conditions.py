@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.parameters import Parameter
@@ -20,20 +19,6 @@ NOTHING = "nothing"
 _MOST_CHOICES = 4  # of more parameters than this, not every subset is tried
 
 
-class Averaged(Replicates):
-    """Replicates that are averaged alike in every condition, so the averages can be compared."""
-
-    @cached_property
-    def geometric(self) -> list[str]:
-        """The quantities that cannot be negative, and are zero in no replicate."""
-        known, least = self.split.inner.quantities, self.estimates.min()
-        return [name for name in known if known[name].low == 0 < least.get(name, 0)]
-
-    def interval(self, one: Parameter, group: int, level: float) -> list[Any]:
-        *ends, _, note = self.tested(one.label, [group], one.label in self.geometric, level)
-        return [*np.clip(ends, one.low, one.high), note]
-
-
 @dataclass(eq=False)
 class Answer:
     """A named fit's estimates and contrasts, which count the replicates if there are any."""
@@ -41,7 +26,7 @@ class Answer:
     name: Any
     fit: Fit
     judged: Fit  # the fit that is ranked and tested, in which any replicates may differ
-    replicates: Averaged | None
+    replicates: Replicates | None
     paired: bool | None
 
     @property

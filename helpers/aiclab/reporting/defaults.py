@@ -107,7 +107,7 @@ def adapted(models: Mapping[str, Model], roles: Collection[str]) -> Mapping[str,
 def _fraction_models(has_x: bool) -> dict[str, Model]:
     """Models of so many out of n. Each curve is the probability."""
     if not has_x:
-        return {"Binomial": Binomial(), "two Binomials": Mixture(Binomial(), 2)}
+        return {"Binomial": Binomial()}  # a mixture would take any spread for two populations
     curve = partial(Regression, noise=Binomial())
     limits = _HILL | {"baseline": _SHARE, "plateau": _SHARE}
     return {

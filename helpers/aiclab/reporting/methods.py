@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from ..inference.contrasts import primary
+from ..inference.contrasts import COUNTS_ROWS, primary
 from ..inference.replicates import grouped
 from .analysis import FIT, MIXTURE, Analysis
 from .glossary import entry, listed, plural, term
@@ -93,6 +93,9 @@ def _of_inference(found: Analysis) -> list[Any]:
     return [
         f"Intervals are 95% {intervals}.",
         len(lead.ratios) and f"Conditions were compared with {lead.groups[0]} by {test}.",
+        COUNTS_ROWS in lead.ratios.to_numpy()
+        and "Where a whole condition was at 0 or infinity, a profile-likelihood limit and a "
+        "likelihood-ratio test on the individual values took the place of the t test.",
         any(lead.ratios.p_holm > lead.ratios.p_value)
         and f"P-values were adjusted by Holm's method{apart}.",
     ] + [

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..inference.contrasts import compared, is_mixture, recur
+from ..inference.contrasts import COUNTS_ROWS, compared, is_mixture, recur
 from .analysis import CLOSE, FIT, MIXTURE, Analysis
 from .conditions import LEVEL, NOTHING, Answer
 from .glossary import entry, listed, plural, term
@@ -117,6 +117,8 @@ def _by_replicates(lead: Answer, unit: str) -> list[str]:
     """If labels recur and the user has not said what that means, this gives both readings."""
     design = "paired" if lead.paired else "unpaired"
     text = f"Counting {plural(unit)}, taken as {design}, {_outcome(lead)}."
+    if COUNTS_ROWS in lead.ratios.to_numpy():
+        text += " For a condition that is wholly at 0 or infinity, that counts single values."
     if not (lead.replicates and lead.paired is None and recur(lead.replicates)):
         return [text]
     paired = replace(lead, paired=True)
@@ -142,7 +144,7 @@ def _of_models(found: Analysis) -> list[str]:
         text.append(f"Within 2 of it, and so about as good, came {rivals}.")
     for test, subject, p, note in found.checks:
         if np.isnan(p):
-            text.append(f"There is no p-value for {subject} ({test}). {note}".strip())
+            text.append(f"The {test} test was not run for {subject}. {note}".strip())
         elif outcome := _OUTCOMES.get((test, p <= LEVEL)):
             text.append(outcome.format(subject, p_value(p)))
     return text
