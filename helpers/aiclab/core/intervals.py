@@ -147,7 +147,7 @@ def followed(best: Maximum, quantities: list[Parameter]) -> tuple[Profiles, Arra
     return Profiles(best, lambda theta: values(theta) ** powers), np.array(bounds), powers
 
 
-def is_exact(best: Maximum, quantity: Parameter) -> bool:
+def is_exact(best: Maximum, quantity: Parameter) -> Any:
     """Whether it is a Normal sigma, whose interval follows from RSS/σ² ~ χ²(n − q).
 
     That fails with censoring or truncation, and with rounding to a step that is large beside it.

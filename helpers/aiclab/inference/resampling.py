@@ -100,7 +100,7 @@ class Bootstrap:
             ends[name] = *found.clip(one.low, one.high), note
             if beyond.mean() >= tail or (beyond.any() and np.isinf(found).any()):
                 ends[name] = -np.inf, np.inf, THROUGH_INFINITY
-            elif np.isclose(*found, rtol=1e-9, atol=0):  # as for a group at 0%, or of one row
+            elif np.isclose(found[0], found[1], 1e-9, 0):  # as for a group at 0%, or of one row
                 ends[name] = *intervals(best, {name: one}, level).iloc[0, :2], _ALL_ALIKE
         return with_notes(ends)
 
