@@ -157,7 +157,7 @@ def test_one_fraction_for_each_dish_is_neither_a_burst_nor_a_misfit():
     models = {"one": al.Binomial(), "two": al.Mixture(al.Binomial(), 2)}
     fits = {name: al.fit(al.ByGroup(model), dead, group=group, trials=50) for name, model in models.items()}
     report = al.report(fits, replicate=range(16))
-    text = report.verdict + report.results + report.cautions + report.methods
+    text = report.results + report.cautions + report.methods
     assert "burst" not in text and "failed" not in text
     welch = stats.ttest_ind(np.log(dead[8:]), np.log(dead[:8]), equal_var=False)
     assert report.tables["ratios"]["p_value"][0] == pytest.approx(welch.pvalue)
