@@ -10,6 +10,9 @@ import aiclab as al
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# For the kernels that tests start, two at a time: one thread each, and glibc keeps freed arrays for reuse.
+os.environ.update(OMP_NUM_THREADS="1", MALLOC_TRIM_THRESHOLD_="200000000", MALLOC_MMAP_THRESHOLD_="30000000")
+
 
 @pytest.fixture(scope="session")
 def outside():
