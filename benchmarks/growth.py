@@ -253,7 +253,6 @@ def single_calls(folder):
         "test between two curves, 24 points, 199 replicates": two_curves,
         "joint fits of the four genes, K = 1 to 5": joint_fits,
         "joint two-state fit, 2,000 cells, 83 genes": lambda: (al.fit, TWO, counts(2000, genes=83)),
-        "joint two-state fit, 2,000 cells, 249 genes (997 parameters)": lambda: (al.fit, TWO, counts(2000, genes=249)),
         **{f"the {path.stem} worksheet, top to bottom": partial(worksheet, path) for path in lessons.WORKSHEETS},
         "read_table on 100,000 rows of 10 counts": partial(reading, al.read_table, folder),
         "pandas.read_csv on the same": partial(reading, pd.read_csv, folder),

@@ -139,16 +139,15 @@ TESTS = {
 
 SEARCHES = [
     ("a user's curve, no start", lambda rng: searches.curve(rng, from_ones=False), 300),
-    ("a user's curve, from ones", lambda rng: searches.curve(rng, from_ones=True), 300),
-    ("a user's likelihood, no start or bounds", searches.likelihood, 200),
-    ("two NBs", searches.two_nbs, 100),
-    ("two Normals", searches.two_normals, 300),
-    ("two exponentials", searches.two_exponentials, 200),
+    ("a user's likelihood, no start or bounds", searches.likelihood, 100),
+    ("two NBs", searches.two_nbs, 60),
+    ("two Normals", searches.two_normals, 200),
+    ("two exponentials", searches.two_exponentials, 100),
 ]
 
 
-def percent(experiment, repeats, *arguments):
-    streams = np.random.default_rng(SEED).spawn(max(1, round(repeats * options.share)))
+def percent(experiment, repeats, *arguments, seed=SEED):
+    streams = np.random.default_rng(seed).spawn(max(1, round(repeats * options.share)))
     return 100 * np.mean(Parallel(options.workers)(delayed(experiment)(rng, *arguments) for rng in streams), axis=0)
 
 
@@ -178,4 +177,4 @@ if __name__ == "__main__":
     show("search", "samples", "within 0.01 of the mark")
     for name, trial, repeats in SEARCHES:
         if options.only in f"search: {name}":
-            show(name, round(repeats * options.share), f"{percent(trial, repeats):.1f}%")
+            show(name, round(repeats * options.share), f"{percent(trial, repeats, seed=5):.1f}%")

@@ -69,7 +69,10 @@ class Profiles(Profiler):
                 scouts = Profiler(model, rows, theta, np.asarray)
                 scouts.simplexes = 0
                 others = scouts.walks(model.ranges.T, np.full(theta.size, cuts.min()))
-            walks = walks + self._second_look(walks[: 2 * len(cuts)], others)
+            # If every parameter's own walks closed, and there is no rival peak, one look will do.
+            is_firm = scout and all(one.end != one.bound for one in others)
+            if has_states(model) or len(walks) > 2 * len(cuts) or not is_firm:
+                walks = walks + self._second_look(walks[: 2 * len(cuts)], others)
         return [self._span([one for one in walks if one.column == j]) for j in range(len(cuts))]
 
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
