@@ -6,12 +6,17 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-# Run All leaves the page at its last cell, so the message brings itself into view.
+# Run All leaves the page at its last cell, so the message brings itself into view. It tries again,
+# as on a busy machine JupyterLab's own scrolling may come later.
 _BOX = """<div role="alert" class="aiclab-stop tex2jax_ignore mathjax_ignore"
 style="padding: 1em; border-left: 6px solid #c62828; overflow-wrap: anywhere">
 <b>The worksheet stopped.</b> {}</div>
-<script>setTimeout(() => document.querySelectorAll(".aiclab-stop:not([data-seen])").forEach(
-  box => {{ box.dataset.seen = true; box.scrollIntoView({{block: "center"}}) }}), 300)</script>"""
+<script>
+setTimeout(() => document.querySelectorAll(".aiclab-stop:not([data-seen])").forEach(box => {{
+  box.dataset.seen = true;
+  for (const wait of [0, 800, 2000])
+    setTimeout(() => box.scrollIntoView({{block: "center"}}), wait);
+}}), 300)</script>"""
 
 
 @contextmanager
