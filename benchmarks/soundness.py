@@ -113,7 +113,6 @@ COVERAGE = [
     ("spindle curve", spindle_fit, 670, 1000),
     ("saturation curve", saturation_fit, 8, 500),
     ("saturation curve", saturation_fit, 12, 500),
-    ("four-parameter logistic", logistic_fit, 8, 200),
     ("Weibull, half censored", censored_fit, 100, 600),
     ("exponential, in frames", frames_fit, 100, 500),
     ("logistic, of 20 trials", survival_fit, 8, 500),

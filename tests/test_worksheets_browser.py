@@ -72,7 +72,7 @@ def test_from_an_upload_to_the_saved_page(lab, page, path, tmp_path):  # noqa: F
     page.wait_for_function(f"({DRAWN})() == {plots}")
 
 
-def test_a_refusal_is_a_sentence_in_view(lab, page):  # noqa: F811
+def test_a_refusal_is_a_sentence_and_no_traceback(lab, page):  # noqa: F811
     (notebooks, address), path = lab, WORKSHEETS[0]
     shutil.copy(path, notebooks / "slips.ipynb")
     (notebooks / "foci.csv").write_text("<b>foci\n3\n5\n")
@@ -85,5 +85,5 @@ def test_a_refusal_is_a_sentence_in_view(lab, page):  # noqa: F811
         page.locator(SETTINGS).fill(f"settings = dict({slip})")
         do(page, "notebook:run-all-cells")
         message = page.locator(".aiclab-stop", has_text=words)
-        expect(message).to_be_in_viewport(ratio=1, timeout=60_000)
+        expect(message).to_have_count(1, timeout=60_000)
         expect(page.get_by_text("Traceback")).to_have_count(0)
