@@ -3,17 +3,15 @@
 Each condition has three to five replicates. Their levels vary by 0 to 30%, and their sizes tenfold.
 """
 
-import argparse
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 import aiclab as al
 from aiclab.reporting import count_models, curve_models, measurement_models
+from experiments import read_options, repeated, show
 
-SEED = 2027
 NB, CURVES = al.NegativeBinomial(), curve_models()
 HILL, SATURATION = CURVES["Hill dose-response"], CURVES["Michaelis-Menten saturation"]
 DOSES = np.geomspace(0.03, 100, 8)
@@ -170,21 +168,12 @@ def tables():
     )
 
 
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="the rows whose table and name hold these words")
-    parser.add_argument("--share", type=float, default=1, help="of the repeats, for a quicker run")
-    parser.add_argument("--workers", type=int, default=-1)
-    options = parser.parse_args()
+    options = read_options(__doc__)
     for table, heading, rows in tables():
         rows = [row for row in rows if options.only in f"{table}: {row[0][0]}"]
         if rows:
             show(*heading)
         for labels, experiment, repeats in rows:
-            streams = np.random.default_rng(SEED).spawn(max(1, round(repeats * options.share)))
-            found = Parallel(options.workers)(map(delayed(experiment), streams))
-            show(*labels, len(streams), *(f"{100 * rate:.1f}%" for rate in np.mean(found, axis=0)))
+            found = repeated(options, experiment, repeats)
+            show(*labels, len(found), *(f"{100 * rate:.1f}%" for rate in np.mean(found, axis=0)))

@@ -3,23 +3,21 @@
 python3 run.py accuracy [--only WORDS] [--share FRACTION]
 """
 
-import argparse
 import os
 
 os.environ.update(TQDM_DISABLE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import special, stats
 
 import aiclab as al
 import searches
+from experiments import read_options, repeated, show
 from searches import nb
 
 NB = al.NegativeBinomial()
 TWO = al.Mixture(NB, 2)
 EXPONENTIAL, WEIBULL = (al.Distribution(family, loc=0) for family in (stats.expon, stats.weibull_min))
-SEED = 2027
 
 
 # Each experiment gives a fit, and the true values of the parameters to be checked.
@@ -145,21 +143,12 @@ SEARCHES = [
 ]
 
 
-def percent(experiment, repeats, *arguments, seed=SEED):
-    streams = np.random.default_rng(seed).spawn(max(1, round(repeats * options.share)))
-    return 100 * np.mean(Parallel(options.workers)(delayed(experiment)(rng, *arguments) for rng in streams), axis=0)
-
-
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def percent(*arguments, **keywords):
+    return 100 * np.mean(repeated(options, *arguments, **keywords), axis=0)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="run the rows whose name, after its table's, holds these words")
-    parser.add_argument("--share", type=float, default=1, help="of the repeats, for a quicker and rougher run")
-    parser.add_argument("--workers", type=int, default=-1)
-    options = parser.parse_args()
+    options = read_options(__doc__)
     show("model", "rows", "repeats", "parameters", "profile", "parametric", "nonparametric")
     for name, make, n, repeats in COVERAGE:
         if options.only in f"coverage: {name}":

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import count_jobs as counts
 import measurement_jobs as measurements
+from experiments import show
 from timing import Unavailable
 
 
@@ -61,10 +62,6 @@ def verdict(job, row):
     if job.goal and ratio < job.goal:
         return "under the goal"
     return "met" if job.floor or job.goal else ""
-
-
-def show(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def run(job, seed):
