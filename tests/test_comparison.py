@@ -5,7 +5,6 @@ from pytest import approx
 from scipy import stats
 
 import aiclab as al
-from aiclab.criteria import CRITERIA
 
 NB, Y = al.NegativeBinomial(), pd.Series([21, 24, 26, 27, 29, 30, 31, 33, 35, 38], name="a")
 
@@ -18,7 +17,8 @@ def test_weights_do_not_overflow_and_keep_their_order():
 
 
 def test_aicc_is_infinite_without_enough_rows():
-    assert [CRITERIA["aicc"](-10, 5, n) for n in (4, 5, 6, 7)] == [np.inf, np.inf, np.inf, 90]
+    fits = [al.fit(al.Normal(), np.arange(n)) for n in (2, 3, 4)]
+    assert [fit.aicc - fit.aic for fit in fits] == approx([np.inf, np.inf, 12])
     assert al.fit(al.Mixture(NB, 2), [1, 5, 9, 30]).aicc == np.inf
 
 

@@ -1,28 +1,13 @@
-"""Information criteria, and the weights that follow from them."""
+"""The weights that follow from an information criterion."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .numerics import Array, quietly
+from .numerics import Array
 
-
-def _aic(log_likelihood: Any, p: Any, n: Any) -> Any:
-    return -2 * log_likelihood + 2 * p
-
-
-@quietly()
-def _aicc(log_likelihood: Any, p: Any, n: Any) -> Any:
-    """The correction is infinite unless n > p + 1."""
-    return _aic(log_likelihood, p, n) + 2 * p * (p + 1) / np.maximum(n - p - 1, 0)
-
-
-def _bic(log_likelihood: Any, p: Any, n: Any) -> Any:
-    return -2 * log_likelihood + p * np.log(n)
-
-
-CRITERIA = {"aic": _aic, "aicc": _aicc, "bic": _bic}
+CRITERIA = ("aic", "aicc", "bic")
 
 
 def deltas_and_weights(values: Array) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from math import log
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from scipy.special import ndtri
 from .bands import band
 from .columns import check_counts, whole_number
 from .core import recording, simulation
+from .core.family import PARTIAL
 from .core.intervals import check_level, intervals
 from .core.maximum import Maximum
 from .core.model import Model
 from .core.notes import notes, sentences
 from .core.rows import MAX_VALUES, Rows
-from .criteria import CRITERIA
 from .display import as_html, as_text, memberships
 from .models.groups import ByGroup
 from .models.independent import Independent
@@ -25,9 +26,6 @@ from .models.mixture import Mixture
 from .new_rows import NOT_POINTWISE, new_rows
 from .numerics import Array, quietly
 from .observations import Observations
-
-_FOR_A_MEAN = ("x", "group", "exposure")  # what new rows must have, if the fitted ones did
-_FOR_A_VALUE = (*_FOR_A_MEAN, "trials", "error")
 
 
 def fit(
@@ -92,7 +90,7 @@ def fit_observations(model: Model, data: Observations) -> "Fit":
 def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> Model:
     """The model as it applies to these groups, or to the columns of a table."""
     if isinstance(model, ByGroup):
-        return replace(model, groups=groups)
+        return ByGroup(model.model, model.shared, groups=groups)
     if columns and isinstance(model, Mixture):  # a row's state is shared by all its columns
         return Mixture(Independent(model.model, columns), model.k)
     return Independent(model, columns) if columns else model
@@ -155,23 +153,21 @@ class Fit:
         """The number of observations, n, which is the rows or the total of their frequencies."""
         return int(self.maximum.rows.n[0])
 
-    def _criterion(self, name: str) -> float:
-        return float(CRITERIA[name](self.log_likelihood, self.n_params, self.n_obs))
-
     @property
     def aic(self) -> float:
         """−2ℓ + 2p."""
-        return self._criterion("aic")
+        return -2 * self.log_likelihood + 2 * self.n_params
 
     @property
     def aicc(self) -> float:
         """AIC + 2p(p + 1)/(n − p − 1), and infinite unless n > p + 1."""
-        return self._criterion("aicc")
+        p, n = self.n_params, self.n_obs
+        return self.aic + 2 * p * (p + 1) / (n - p - 1) if n > p + 1 else np.inf
 
     @property
     def bic(self) -> float:
         """−2ℓ + p log n."""
-        return self._criterion("bic")
+        return -2 * self.log_likelihood + self.n_params * log(self.n_obs)
 
     @property
     @quietly()
@@ -217,7 +213,7 @@ class Fit:
         each fitted row's preparation, it is the mean and t interval of the replicates' own curves.
         A curve of counts is for each unit of exposure.
         """
-        rows = new_rows(self, ("x", "group"), x=x, group=group)
+        rows = new_rows(self, ("exposure", "trials", "error"), x=x, group=group)
         found = band(self, replace(rows, exposure=None), replicate, check_level(level))
         index = pd.Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
         return pd.DataFrame(found.T, index, ["estimate", "low", "high"])
@@ -228,7 +224,7 @@ class Fit:
 
         New rows take `group`, `trials` and `error` too, if the fit did.
         """
-        rows = self._rows(y=y, x=x, exposure=exposure, **others)
+        rows = new_rows(self, y=y, x=x, exposure=exposure, **others)
         if y is not None and self.model.discrete:
             check_counts(rows.y[0].T, y, "y", may_be_negative=not self.model.trusted)
         log_p = recording.log_recorded(*self.maximum.on(rows))
@@ -242,17 +238,11 @@ class Fit:
         New rows are as for `log_prob`, and one x, exposure or group may serve for every y. For a
         table the result is a DataFrame.
         """
-        best = self.maximum.check_distribution()
-        rows = self._rows(y=y, x=x, exposure=exposure, **others)
+        rows = new_rows(self, y=y, x=x, exposure=exposure, **others)
         half = rows.resolution / 2
         top = rows.rounded(rows.y - 0.999 * half) + half  # of all that is recorded as y or less
-        found = recording.cdf(*best.on(rows), top)[0]
-        if np.isnan(found).any():
-            raise ValueError(
-                f"{self.model!r} gives no distribution at some of these x, as where a mean is "
-                "below zero."
-            )
-        return self._labelled(found, rows)
+        found = recording.cdf(*self.maximum.on(rows), top)
+        return self._labelled(self._levels(found), rows)
 
     def residuals(self, rng: Any = 0) -> Any:
         """Quantile residuals, which are standard Normal if the model is right.
@@ -261,10 +251,9 @@ class Fit:
         random place on its step of the CDF, and a censored row one in its tail; `rng` is a seed or
         a NumPy generator. For a table it is a DataFrame.
         """
-        best = self.maximum.check_distribution()
-        bottom, top = recording.cdf_steps(*best.on(self.data.rows))
+        bottom, top = recording.cdf_steps(*self.maximum.on(self.data.rows))
         level = bottom + (top - bottom) * np.random.default_rng(rng).random(top.shape)
-        return self._labelled(ndtri(level[0].clip(1e-15, 1 - 1e-15)), self.data.rows)
+        return self._labelled(ndtri(self._levels(level).clip(1e-15, 1 - 1e-15)), self.data.rows)
 
     @quietly()
     def predict(self, x: Any = None, exposure: Any = None, *, group: Any = None) -> Any:
@@ -275,14 +264,13 @@ class Fit:
         model with no predictor gives the same value at every x, so that it can be drawn or
         averaged beside a model that has one.
         """
-        best = self.maximum.check_distribution()
-        rows = new_rows(self, _FOR_A_MEAN, x=x, exposure=exposure, group=group)
+        rows = new_rows(self, ("trials", "error"), x=x, exposure=exposure, group=group)
         each = replace(rows, exposure=None) if "trials" in self.model.uses else rows
-        expected = (best.model.expected(best.theta, each) + 0 * rows.y)[0]
+        expected = (self.maximum.model.expected(self.maximum.theta, each) + 0 * rows.y)[0]
         if np.isnan(expected).any() and (rows.x is None or not self.model.trusted):
             raise ValueError(
                 f"At its fitted parameters {self.model!r} has no mean that can be found. "
-                "Take a sample's median."
+                f"If its tail is too long, take a sample's median. Or else: {PARTIAL}"
             )
         return self._labelled(expected, rows)
 
@@ -300,8 +288,7 @@ class Fit:
         none is censored. With frequencies there is a value for each observation. `rng` is a seed
         or a NumPy generator. For a table the result is a DataFrame.
         """
-        best = self.maximum.check_distribution(sampler=True)
-        rows = replace(self._rows(x=x, exposure=exposure, **others), censored=None)
+        rows = replace(new_rows(self, x=x, exposure=exposure, **others), censored=None)
         most = MAX_VALUES // max(len(self.data.columns), 1)
         if size is not None and whole_number(size, "size", 1, most) != rows.n:
             if rows.points > 1 and (x is not None or not rows.alike or rows.group is not None):
@@ -311,11 +298,16 @@ class Fit:
                 )
             rows = rows.repeated(size)
         rng = np.random.default_rng(rng)
-        y = simulation.simulate(*best.on(rows), 1, rng).y[0]
+        y = simulation.simulate(*self.maximum.drawable.on(rows), 1, rng).y[0]
         return self._labelled(y.astype(np.int64) if self.model.discrete else y)
 
-    def _rows(self, **given: Any) -> Rows:
-        return new_rows(self, _FOR_A_VALUE, **given)
+    def _levels(self, cdf: Array) -> Array:
+        if np.isnan(cdf).any():
+            raise ValueError(
+                f"{self.model!r} gives no distribution at some of these x, as where a mean is "
+                f"below zero. Or else: {PARTIAL}"
+            )
+        return cdf[0]
 
     def _labelled(self, y: Array, rows: Rows | None = None) -> Any:
         index = self.data.index if rows is self.data.rows else None

@@ -23,8 +23,8 @@ NOT_POINTWISE = (
 )
 
 
-def new_rows(fit: "Fit", needs: tuple[str, ...], **given: Any) -> Rows:
-    """The fitted rows, or new ones in the same form, which must have the arguments it `needs`.
+def new_rows(fit: "Fit", optional: tuple[str, ...] = (), **given: Any) -> Rows:
+    """The fitted rows, or new ones in the same form, with all that those had but the `optional`.
 
     A single value of any argument serves for every row.
     """
@@ -35,7 +35,7 @@ def new_rows(fit: "Fit", needs: tuple[str, ...], **given: Any) -> Rows:
     used = {*best.model.uses} - {"exposure" if old.exposure is None else ""}
     for role in given.keys() - {"y", "x", "group", *used}:
         raise ValueError(f"The fit used no {role}, so it can take none. Refit it with {role}=.")
-    for role in used & {*needs} - given.keys():
+    for role in used - {*optional, *given}:
         raise ValueError(f"The fit used {role}, so new rows need their {role} too.")
     several = {role: value for role, value in given.items() if not _is_single(value, data)}
     check_same_rows(**several)

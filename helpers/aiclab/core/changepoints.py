@@ -20,7 +20,7 @@ def change_points(model: Model, rows: Rows, theta: Array) -> Array:
         log_p = model.log_prob(theta * (1 - nudges), rows)
         return ~np.any(abs(log_p[:-1] - log_p[-1]) > 0, axis=1)
 
-    if rows.predictors and not model.built_in and is_level(theta).any():
+    if not model.built_in and rows.predictors and is_level(theta).any():
         return np.flatnonzero(is_level(theta) & is_level(trials(model, rows, 1)))
     return np.arange(0)
 

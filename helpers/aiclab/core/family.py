@@ -1,7 +1,7 @@
 """What a family of distributions is: its parameters and its `log_prob`. All else follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,22 +9,25 @@ from typing import Any
 import numpy as np
 
 from ..numerics import Array, quietly, take
-from ..numerics.differences import Derivatives, differentiate
 from ..numerics.quadrature import VAST, tabulate, with_tails
 from .parameters import Parameter
 from .rows import Rows
 
 # A formula is often written for its support alone, with no guard. These are tried in turn.
 _SUPPORTS = [(-np.inf, np.inf), (0, np.inf), (0, 1), (1, np.inf), (-np.pi, np.pi), (0, 2 * np.pi)]
-_COUNT_SUPPORTS = [(0, np.inf), (0, 2), (1, np.inf), (-np.inf, np.inf)]
 _NO_CUTS = np.zeros((0, 0))
+PARTIAL = (
+    "Its probabilities total one on some rows and not on others, as when censoring is written by "
+    "hand. So it has no CDF, mean or simulations. For those, write the likelihood of an exact "
+    "value, and pass censored= to fit."
+)
 
 
 class Family(ABC):
     """A family of distributions. It is immutable and holds no data.
 
-    A subclass gives `parameters` and `log_prob`. The other methods sum, integrate or take
-    differences of `log_prob`, and a subclass that knows a formula may replace them.
+    A subclass gives `parameters` and `log_prob`. The other methods sum or integrate `log_prob`,
+    and a subclass that knows a formula may replace them.
 
     Attributes
     ----------
@@ -82,12 +85,8 @@ class Family(ABC):
         for points, edges, mass in self._tables(theta, rows):
             found[:, points] = np.interp(found[:, points], np.append(0, mass.cumsum()), edges)
         if np.isnan(found).any():
-            raise ValueError(f"{self!r} cannot be simulated here, as it does not total one.")
+            raise ValueError(f"{self!r} cannot be simulated here. {PARTIAL}")
         return np.floor(found) if self.discrete else found
-
-    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
-        """`log_prob`, with its first and second derivatives by theta."""
-        return differences(self.log_prob, theta, rows, self.ranges)
 
     def table(self, theta: Array, row: Rows, cuts: Array = _NO_CUTS) -> tuple[Array, Array]:
         """One row's distribution: the edges of cells, `cuts` among them, and each set's masses."""
@@ -102,9 +101,9 @@ class Family(ABC):
         marks = np.quantile(row.real, np.linspace(0, 1, 17), method="lower")
         knots = np.union1d(cuts[np.isfinite(cuts)], [*marks, row.y[0, 0]])
         tables = []
-        for low, high in _COUNT_SUPPORTS if self.discrete else _SUPPORTS:
-            if low <= marks[0] and marks[-1] + self.discrete <= high:
-                edges = with_tails(density, knots, (low, high))
+        for low, high in _SUPPORTS:
+            if low <= marks[0] and marks[-1] <= high:
+                edges = with_tails(density, knots, (low, high + self.discrete))
                 tables.append(tabulate(density, edges, self.discrete))
                 if is_one(tables[-1][1].sum(axis=1)).any():
                     return tables[-1]
@@ -116,7 +115,7 @@ class Family(ABC):
         """For each distribution: its points, its edges, and its masses, scaled to total one."""
         for i in range(1 if rows.alike else rows.points):
             points = slice(i, None if rows.alike else i + 1)
-            edges, mass = self.table(theta, rows.select([0]).at([i]), cuts[:, points])
+            edges, mass = self.table(theta, rows.select(0).at([i]), cuts[:, points])
             total = mass.sum(axis=1, keepdims=True)
             yield points, edges, mass / np.where(is_one(total), total, np.nan)
 
@@ -148,18 +147,6 @@ class Family(ABC):
     @quietly()
     def values(self, theta: Array) -> dict[str, Array]:
         return {name: quantity.value(theta) for name, quantity in self.quantities.items()}
-
-
-def differences(
-    log_prob: Callable[[Array, Rows], Array], theta: Array, rows: Rows, bounds: Array
-) -> Derivatives:
-    """The numerical derivatives of any log-probability. An absent point has none."""
-
-    def probe(points: Array, sets: Array) -> Array:
-        some = rows.select(sets)
-        return np.where(some.weights, log_prob(points, some), 0)
-
-    return differentiate(probe, theta, *bounds)
 
 
 def is_one(total: Array) -> Array:

@@ -14,7 +14,7 @@ from .model import Model, factors, has_states, leaves
 from .notes import RUNS_OFF, loose
 from .rows import Rows
 from .search import TOLERANCE, ascend, search
-from .starts import distinct, explore, trials
+from .starts import by_trial, distinct, explore, trials
 
 
 def refusal(check: Callable[..., None], *arguments: Any) -> str:
@@ -32,7 +32,7 @@ def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
     peaks, reasons = search(model, rows), np.full(len(rows), "", dtype=object)
     is_plain = rows.complete and model.built_in  # then any peak is sound
     for i in np.flatnonzero(~(peaks.converged[:, 0] & is_plain)):
-        one = rows.select([i]).present()
+        one = rows.select(i).present()
         if refusal(soundness.check_peak, model, peaks[i, 0], one):
             try:
                 peaks[i] = _next_best(model, one, peaks[i])
@@ -44,9 +44,9 @@ def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
 def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
     """The highest peak that passes the checks, when the very highest does not.
 
-    An unsound peak lures most starts and wins any race. So this search lets every climb finish, and
-    adds starts at which a formula is likely to be sound: all positive, with each parameter in turn
-    a fraction, as a weight must be.
+    An unsound peak lures most starts and wins any race. So this search lets every climb finish. It
+    adds trials, in case the model's own starts were impossible, and starts at which a formula is
+    likely to be sound: all positive, with each parameter in turn a fraction, as a weight must be.
     """
     best = peaks[0]
     if parts := factors(model, rows):
@@ -57,9 +57,9 @@ def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
             best.theta[part.places] = own.theta[0, 0]
         return Peaks(best.theta, recording.log_likelihood(model, best.theta[None], rows), True)
 
-    if -np.inf < best.height < soundness.EXACT:
+    if best.height < soundness.EXACT:
         pool = trials(model, rows, 500)
-        starts, surface = [pool[0], peaks.theta], model.surface(rows)
+        starts, surface = [by_trial(model, rows), peaks.theta], model.surface(rows)
         fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # the first, always kept, is a half
         for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
             tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
@@ -108,25 +108,14 @@ class Maximum:
 
     @cached_property
     @quietly()
-    def _is_partial(self) -> bool:
-        return soundness.has_partial_totals(*self)
-
-    @cached_property
-    @quietly()
-    def _checked_sampler(self) -> "Maximum":
+    def drawable(self) -> "Maximum":
+        """Itself, once it is known that its simulations would be right."""
         soundness.check_sampler(*self)
         return self
 
-    def check_distribution(self, sampler: bool = False) -> "Maximum":
-        """Raise a ValueError unless the model has a CDF, and if need be a right `sampler`."""
-        if self._is_partial:
-            raise ValueError(f"{self.model!r}: {soundness.PARTIAL}")
-        return self._checked_sampler if sampler else self
-
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
-        self.check_distribution(sampler=True)
-        return simulation.simulate_merged(*self.on(self.rows), sets, rng)
+        return simulation.simulate_merged(*self.drawable.on(self.rows), sets, rng)
 
     @cached_property
     @quietly()
@@ -142,10 +131,6 @@ class Maximum:
         )
         return search(self.model, rows, tolerance, self._near)[:, 0]
 
-    def cost(self) -> float:
-        """Roughly how many array elements it takes to simulate and refit one set."""
-        return cost(self.model, self.rows) + min(self.rows.n[0], 1e6) / 10
-
     def degrees(self, where: tuple[Any, ...] = ()) -> Any:
         """With Normal noise: the n rows that measure a sigma, and their q other parameters.
 
@@ -160,7 +145,8 @@ class Maximum:
 
 
 def cost(model: Model, rows: Rows) -> float:
-    """Roughly how many array elements it takes to fit one set. It sizes a long run's blocks."""
+    """Roughly how many array elements it takes to draw and fit one set. It sizes a run's blocks."""
     size, p = rows.y[0].size, len(model.names)
     is_wide = has_states(model) or not model.trusted
-    return (min(size, 500 + size / 5) + 20) * 5 * p if is_wide else size + p**2
+    fitting = (min(size, 500 + size / 5) + 20) * 5 * p if is_wide else size + p**2
+    return fitting + min(rows.n[0], 1e6) / 10

@@ -1,14 +1,14 @@
 """A model is a family that can be fitted. These are the ways in which it may help the search."""
 
 from collections.abc import Collection
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics import Array, runs
-from ..numerics.climb import Slopes, Surface, in_pieces, with_springs
-from .family import Family, differences
+from ..numerics.climb import Slopes, Surface, with_springs
+from ..numerics.differences import Derivatives, differentiate
+from .family import Family
 from .recording import log_likelihood, log_recorded
 from .rows import Rows
 
@@ -66,6 +66,18 @@ class Model(Family):
         """Each set's maximum, if a formula gives it. It is asked only of complete rows."""
         return None
 
+    def derivatives(self, theta: Array, rows: Rows) -> Derivatives:
+        """Each point's log-probability, with its first and second derivatives by theta.
+
+        This takes differences. A subclass's formulas are asked only of complete rows.
+        """
+
+        def probe(points: Array, sets: Array) -> Array:
+            some = rows.select(sets)
+            return np.where(some.weights, log_recorded(self, points, some), 0)
+
+        return differentiate(probe, theta, *self.ranges)
+
     # The rest serves the built-in curves and wrappers. A new family needs none of it.
 
     def starts(self, rows: Rows) -> Array | None:
@@ -89,10 +101,8 @@ class Model(Family):
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Each set's log-likelihood, with its gradient and Hessian."""
-        if rows.complete:
-            found = self.derivatives(theta, rows)
-        else:
-            found = differences(partial(log_recorded, self), theta, rows, self.ranges)
+        kind = type(self) if rows.complete else Model
+        found = kind.derivatives(self, theta, rows)
         gradient = np.vecdot(found.scores, rows.weights[:, None])
         return rows.total(found.value), gradient, found.hessian(rows.weights)
 
@@ -108,8 +118,7 @@ class Model(Family):
 
         is_long = self.built_in and rows.points > 2 * RUN
         few = list(map(rows.at, runs(rows.points, RUN))) if is_long else [rows]
-        size = rows.points * (1 + len(self.names) // 50)
-        return Surface(in_pieces(height, size), in_pieces(slopes, 2 * size), self.bounds(rows))
+        return Surface(height, slopes, self.bounds(rows), rows.y[0].size)
 
     def parts(self, rows: Rows) -> list[Part]:
         """The models that this one is made of."""

@@ -1,15 +1,15 @@
 """What a reader of a fit should be told: bounds reached, and parameters that are left loose."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ..numerics import Array, quietly
+from .family import PARTIAL
 from .model import Model, Note, factors
 from .profile import Profiler, Walk
 from .rows import Rows
-from .soundness import PARTIAL, has_partial_totals
+from .soundness import has_partial_totals
 
 RUNS_OFF = "runs off to "
 _AS_GOOD = ": the data cannot tell the value shown from that limit."
@@ -25,25 +25,18 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     for note in found:
         is_settled |= note.applies
     for i in each[~is_settled]:
-        one = model, theta[[i]], rows.select([i])
+        one = model, theta[[i]], rows.select(i)
         if has_partial_totals(*one):
             found.append(Note(each == i, PARTIAL))
         found += [Note(each == i, text, name) for name, text in loose(*one)]
-    return found + _on_bounds(model, theta)
+    return [*found, *_on_bounds(model, theta)]
 
 
-def _on_bounds(model: Model, theta: Array) -> list[Note]:
-    found = []
-    is_moot: dict[Any, Any] = {}  # a mean of zero makes the rest of its state moot
+def _on_bounds(model: Model, theta: Array) -> Iterator[Note]:
     for one, value in zip(model.parameters, theta.T):
-        for bound in one.low, one.high:
-            applies, text = value == bound, f"is at its bound, {bound:g}."
-            if one.at_low and bound == one.low:
-                text = f"is {'infinite' if one.reciprocal else 0}, {one.at_low}."
-                applies &= ~is_moot.setdefault((one.state, one.where), np.zeros_like(applies))
-                is_moot[one.state, one.where] |= applies
-            found.append(Note(applies, text, one.label))
-    return found
+        meaning = one.at_low and f"is {'infinite' if one.reciprocal else 0}, {one.at_low}."
+        yield Note(value == one.low, meaning or f"is at its bound, {one.low:g}.", one.label)
+        yield Note(value == one.high, f"is at its bound, {one.high:g}.", one.label)
 
 
 def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
@@ -73,16 +66,14 @@ def _looseness(*pair: Walk) -> str:
 
 
 def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
-    """Those that the curvature leaves loose, alone or by trading. A profile then settles it."""
-    (inside,) = np.all(theta != model.bounds(rows), axis=(0, 1)).nonzero()
-    hessian = model.surface(rows).slopes(theta, np.array([0]))[2][0, inside][:, inside]
-    firmness = np.sqrt(abs(hessian.diagonal())) + 1e-150
-    curvature, axes = np.linalg.eigh(np.nan_to_num(hessian / firmness / firmness[:, None]))
-    inflation = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))  # of each error, by trading
-    errors, size = inflation / firmness, abs(theta[0, inside])
-    # It trades freely with others, or its error exceeds it, or it is vast beside the data.
-    is_loose = (inflation > 10) | (errors > 3 * size) | (size > 1000 * abs(rows.y).max())
-    return inside[is_loose | (is_loose.any() and len(inside) < 5)]  # rounding may hide one
+    """The parameters that are worth a profile: those with a large error, by the curvature.
+
+    One that is vast beside the data is suspect too, as its curvature may be only rounding.
+    """
+    (hessian,) = model.surface(rows).slopes(theta, np.array([0]))[2]
+    curvature, axes = np.linalg.eigh(np.nan_to_num(hessian * theta * theta.T))
+    relative_errors = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
+    return np.flatnonzero((relative_errors > 0.5) | (abs(theta) > 1000 * abs(rows.y).max()))
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:

@@ -63,7 +63,7 @@ class Parameter:
         """For each row of theta."""
         columns = theta.T[list(self.inputs)]
         if self.formula:
-            return self.formula(*columns)
+            return np.resize(self.formula(*columns), len(theta))  # a lone weight is just 1
         return 1 / columns[0] if self.reciprocal else columns[0]
 
 

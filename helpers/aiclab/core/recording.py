@@ -27,15 +27,11 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
     else:
         log_p = family.log_prob(theta, rows)
     if rows.censored is not None:
+        at = np.flatnonzero(rows.censored.any(axis=0) | (rows.x is not None))  # a curve needs all
+        some = rows.at(at)
         low, high = rows.truncated or (-np.inf, np.inf)
-        for side in 1, -1:
-            is_cut = rows.censored == side
-            at = np.flatnonzero(is_cut.any(axis=0) | (rows.x is not None))  # a curve needs all
-            if is_cut.any():
-                some = rows.at(at)
-                ends = (some.y, high) if side > 0 else (low, some.y)
-                tail = log_between(family, theta, some, *ends)
-                log_p[:, at] = np.where(is_cut[:, at], tail, log_p[:, at])
+        ends = np.where(some.side < 0, low, some.y), np.where(some.side < 0, some.y, high)
+        log_p[:, at] = np.where(some.side, log_between(family, theta, some, *ends), log_p[:, at])
     return log_p
 
 
@@ -75,9 +71,8 @@ def cdf(family: Family, theta: Array, rows: Rows, y: Array) -> Array:
 
 def cdf_steps(family: Family, theta: Array, rows: Rows) -> tuple[Array, Array]:
     """The range of CDF values that each observation stands for: a point, a step or a tail."""
-    censored = 0 if rows.censored is None else rows.censored
-    half = rows.resolution / 2 * (censored == 0)
+    half = rows.resolution / 2 * (rows.side == 0)
     bottom = top = cdf(family, theta, rows, rows.y + half)
     if family.discrete or rows.resolution:
         bottom = cdf(family, theta, rows, rows.y - half - family.discrete)
-    return np.where(censored == -1, 0, bottom), np.where(censored == 1, 1, top)
+    return np.where(rows.side < 0, 0, bottom), np.where(rows.side > 0, 1, top)

@@ -11,7 +11,8 @@ import pandas as pd
 from ..numerics import Array, histograms, take
 
 MAX_VALUES = 50_000_000
-_ARRAYS = ("y", "weights", "censored", "exposure", "error")
+_BY_SET = ("y", "weights", "censored")  # the fields whose first axis is the sets
+_BY_POINT = (*_BY_SET, "exposure", "error", "group")  # and those whose last axis is the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Rows:
 
     def __iter__(self) -> Iterator["Rows"]:
         """Each set by itself."""
-        return (self.select([i]) for i in range(len(self)))
+        return map(self.select, range(len(self)))
 
     @property
     def points(self) -> int:
@@ -73,6 +74,11 @@ class Rows:
     def scale(self) -> Any:
         """The exposure of each point, or 1 if there is none."""
         return 1.0 if self.exposure is None else self.exposure
+
+    @property
+    def side(self) -> Any:
+        """How each point is censored, or 0 if none is."""
+        return 0 if self.censored is None else self.censored
 
     @property
     def complete(self) -> bool:
@@ -91,9 +97,7 @@ class Rows:
     @cached_property
     def predictors(self) -> list[Array]:
         """The numeric columns of x."""
-        if isinstance(self.x, pd.DataFrame):
-            return list(self.x.select_dtypes(["number", "bool"]).to_numpy(float).T)
-        return [] if self.x is None else list(self.x.reshape(self.points, -1).T)
+        return list(pd.DataFrame(self.x).select_dtypes(["number", "bool"]).to_numpy(float).T)
 
     def total(self, terms: Array) -> Array:
         """Each set's weighted sum of a term for each point. An absent point adds nothing."""
@@ -106,28 +110,21 @@ class Rows:
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n
 
-    def _arrays(self) -> dict[str, Any]:
-        return {
-            name: part for name, part in vars(self).items() if name in _ARRAYS and part is not None
-        }
+    def _indexed(self, names: tuple[str, ...], index: Any, **changes: Any) -> "Rows":
+        """A copy in which those of the named fields that are present have been indexed."""
+        for name in names:
+            if vars(self)[name] is not None:
+                changes[name] = vars(self)[name][index]
+        return replace(self, **changes)
 
     def select(self, sets: Any) -> "Rows":
-        """These sets, in this order. A single set serves for all, and is not copied."""
-        if len(self) == 1:
-            return self
-        arrays = self._arrays().items()
-        return replace(self, **{name: part[sets] for name, part in arrays if len(part) > 1})
+        """This set, or these in this order. A single set serves for all, and is not copied."""
+        return self if len(self) == 1 else self._indexed(_BY_SET, np.ravel(sets))
 
     def at(self, points: Any) -> "Rows":
         """These points of every set."""
-        found = {name: part[..., points] for name, part in self._arrays().items()}
-        if isinstance(self.x, pd.DataFrame):
-            found["x"] = self.x.iloc[points].reset_index(drop=True)
-        elif self.x is not None:
-            found["x"] = self.x[points]
-        if self.group is not None:
-            found["group"] = self.group[points]
-        return replace(self, observed=self.real, **found)
+        x = None if self.x is None else getattr(self.x, "iloc", self.x)[points]
+        return self._indexed(_BY_POINT, (..., points), x=x, observed=self.real)
 
     def repeated(self, count: int) -> "Rows":
         """So many copies of the first point, each seen once."""
@@ -149,10 +146,8 @@ class Rows:
 
     def reweighted(self, weights: Array) -> "Rows":
         """The same points with other weights. Each set is repeated for its run of those."""
-        rows = self.select(np.arange(len(self)).repeat(len(weights) // len(self)))
-        y = np.broadcast_to(rows.y, (len(weights), *rows.y.shape[1:]))
-        censored = None if rows.censored is None else np.broadcast_to(rows.censored, weights.shape)
-        return replace(rows, y=y, weights=weights, censored=censored)
+        sets = np.arange(len(self)).repeat(len(weights) // len(self))
+        return replace(self._indexed(_BY_SET, sets), weights=weights)
 
     def rounded(self, y: Any) -> Any:
         """The nearest values on the grid, if there is one."""

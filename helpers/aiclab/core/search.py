@@ -34,14 +34,11 @@ def search(
         height = np.fmax(log_likelihood(model, theta, rows), -np.inf)  # and not NaN
         return mark_spikes(model, rows, Peaks(theta, height, np.isfinite(height))[:, None])
 
-    starts = _starts(model, rows) if near is None else np.tile(near, (len(rows), 1, 1))
-    peaks = ascend(model, rows, starts, tolerance)
-    for i in np.flatnonzero(~peaks.converged[:, 0]):
-        one = rows.select([i])
-        if near is not None:
-            peaks[i, 0] = search(model, one, tolerance)[0, 0]
-        elif peaks.height[i, 0] == -np.inf:  # the model's own starts were impossible
-            peaks[i, 0] = ascend(model, one, by_trial(model, one)[None], tolerance)[0, 0]
+    if near is None:
+        return ascend(model, rows, _starts(model, rows), tolerance)
+    peaks = ascend(model, rows, np.tile(near, (len(rows), 1, 1)), tolerance)
+    for i in np.flatnonzero(~peaks.converged):
+        peaks[i] = search(model, rows.select(i), tolerance)[0, 0]
     return peaks
 
 
@@ -61,9 +58,7 @@ def _starts(model: Model, rows: Rows) -> Array:
     """The model's own, or else trials. If the rows are many, the best peaks on a few of them."""
     size = FEW if rows.y.ndim == 2 and rows.x is None else 4 * FEW  # one column says it in fewer
     is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
-    if is_long and (
-        model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select([0]))
-    ):
+    if is_long and (model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select(0))):
         return np.array([_shortlist(model, thinned(one, size)) for one in rows])
     starts = model.starts(rows)
     return np.array([by_trial(model, one) for one in rows]) if starts is None else starts
@@ -85,10 +80,10 @@ def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool
     peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
     has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)
     for i in np.flatnonzero(has_stalled):
-        peaks[i, 0] = _finished(model, rows.select([i]), peaks[i, 0])
-    for j in change_points(model, rows.select([0]), peaks.theta[0, 0]):
+        peaks[i, 0] = _finished(model, rows.select(i), peaks[i, 0])
+    for j in change_points(model, rows.select(0), peaks.theta[0, 0]):
         for i in np.flatnonzero(peaks.converged[:, 0]):
-            peaks[i, 0] = _in_best_gap(model, rows.select([i]), peaks.theta[i, 0], j)
+            peaks[i, 0] = _in_best_gap(model, rows.select(i), peaks.theta[i, 0], j)
     peaks = _ranked(peaks, starts[:, :1])
     peaks.theta[:, 0] = model.tidy(peaks.theta[:, 0], rows)
     return peaks

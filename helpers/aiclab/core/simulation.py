@@ -76,12 +76,12 @@ def _limits(y: Array, was_cut: Array, sets: int, rng: np.random.Generator) -> Ar
     A censored row keeps its limit. An exact row's lies beyond its value, and is drawn from the
     reverse Kaplan-Meier estimate, in which being cut off is the event.
     """
-    limits, count = np.unique(y[was_cut], return_counts=True)
-    at_risk = len(y) - np.sort(y).searchsorted(limits)
-    uncut = np.append(1, np.cumprod(1 - count / at_risk))  # the chance of passing each limit
-    level = uncut[limits.searchsorted(y, "right")] * (1 - rng.random((sets, len(y))))
-    passed = (-uncut[1:]).searchsorted(-level, "right")
-    return np.where(was_cut, y, np.append(limits, np.inf)[passed])
+    from scipy.stats import CensoredData, ecdf
+
+    uncut = ecdf(CensoredData.right_censored(y, ~was_cut)).sf  # the chance of passing each value
+    level = uncut.evaluate(y) * (1 - rng.random((sets, len(y))))
+    passed = np.searchsorted(-uncut.probabilities, -level, "right")
+    return np.where(was_cut, y, np.append(uncut.quantiles, np.inf)[passed])
 
 
 def resample(rows: Rows, sets: int, rng: np.random.Generator) -> Rows:

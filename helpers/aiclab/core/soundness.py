@@ -5,7 +5,7 @@ import numpy as np
 from ..numerics import Array, quietly
 from ..numerics.climb import Peaks
 from . import recording
-from .family import Family, is_one
+from .family import PARTIAL, Family, is_one
 from .model import Model, leaves
 from .parameters import spelled
 from .rows import Rows
@@ -13,11 +13,6 @@ from .starts import trials
 
 SPIKE = -1e300  # the height given to a spike: below any peak, but above an impossible start
 EXACT = 1e300  # and to a curve through every point, for which no lower peak can stand in
-PARTIAL = (
-    "Its probabilities total one on some rows and not on others, as when censoring is written by "
-    "hand. So it has no CDF, mean or simulations. For those, write the likelihood of an exact "
-    "value, and pass censored= to fit."
-)
 
 
 def check_data(model: Model, rows: Rows) -> None:
@@ -158,16 +153,18 @@ def is_pointwise(model: Model, theta: Array, rows: Rows) -> bool:
 
 
 def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
-    """Raise a ValueError if a sampler that a user wrote disagrees with its `log_prob`."""
+    """Raise a ValueError if a user's model cannot be simulated, or its sampler is wrong."""
+    if has_partial_totals(model, theta, rows):
+        raise ValueError(f"{model!r}: {PARTIAL}")
+    rng = np.random.default_rng(0)
     for leaf, at, some in leaves(model, theta, rows):
-        for point in [] if leaf.trusted else {0, some.points - 1}:
-            same = some.at([point] * 20)
-            y = leaf.draw(at, same, 1000, np.random.default_rng(0))
-            marks = np.quantile(y, np.linspace(0.02, 0.98, 20), method="lower")
-            cdf = np.exp(Family.log_tail(leaf, at, same.with_y(marks[None]), upper=False))
-            seen = np.mean(y.reshape(-1, 1) <= marks, axis=0)
-            is_near = abs(cdf - seen).max() < 0.021  # six standard errors
-            if not is_near or y.size != 20_000 or (leaf.discrete and np.any(y % 1)):
+        for point in [] if leaf.trusted else [0, -1]:
+            from scipy.stats import ks_2samp  # slow to load
+
+            own = leaf.draw(at, some.at([point] * 20), 2500, rng)
+            right = Family.draw(leaf, at, some.at([point]), 50_000, rng)
+            gap = ks_2samp(own, right, axis=None).statistic  # 0.02 is six standard errors
+            if not (gap < 0.02 and own.size == right.size):
                 raise ValueError(
                     f"The sampler of {leaf!r} disagrees with its log_prob: their CDFs differ. "
                     "It must return `size` finite numbers, and whole ones for counts. Look for a "

@@ -220,7 +220,7 @@ def _typical(rows: Rows) -> Rows:
 
 def draws(fit: Fit, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
     """`sets` values at each of the rows: truncated and rounded, but not censored."""
-    best = fit.maximum.check_distribution(sampler=True)
+    best = fit.maximum.drawable
     return rows.rounded(simulation.draw(best.model, best.theta, rows, sets, rng))
 
 

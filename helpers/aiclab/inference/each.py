@@ -16,7 +16,7 @@ from ..core.model import Model, check_model
 from ..core.notes import notes, sentences
 from ..core.rows import MAX_VALUES, Rows
 from ..core.soundness import check_data
-from ..criteria import CRITERIA, deltas_and_weights
+from ..criteria import deltas_and_weights
 from ..fitting import applied
 from ..numerics import Array, quietly
 from ..observations import check_uses, fields
@@ -141,7 +141,7 @@ def _applied(models: Mapping[Any, Model], given: dict, groups: tuple[Any, ...]) 
 
 def _ranked(found: pd.DataFrame, n_models: int) -> pd.DataFrame:
     """The finished table, from one in which each column has a run of rows, one for each model."""
-    found["aic"] = CRITERIA["aic"](found.log_likelihood, found.n_params, found.n_obs)
+    found["aic"] = -2 * found.log_likelihood + 2 * found.n_params
     aic = found.aic.to_numpy().reshape(-1, n_models)
     found["delta"], found["weight"] = map(np.ravel, deltas_and_weights(aic))
     lacks_rival = found.aic.notna() & np.isnan(aic).any(axis=1)[found.index]
@@ -168,7 +168,7 @@ def _fit_block(
         said = np.full(len(y), "", dtype=object)
         if not (is_plain and model.trusted) or refusal(check_data, model, rows):
             for i, (_, column) in enumerate(block.items()):
-                said[i] = refusal(_check_column, model, column.dropna(), rows.select([i]))
+                said[i] = refusal(_check_column, model, column.dropna(), rows.select(i))
         table = _fit_sets(model, rows, said).set_axis(positions)
         tables.append(table.assign(n_params=len(model.names), n_obs=rows.n.astype(int)))
     return pd.concat(tables)

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from ..columns import whole_number
 from ..core.intervals import THROUGH_INFINITY, check_level, intervals, with_notes
-from ..core.maximum import Maximum
+from ..core.maximum import Maximum, cost
 from ..core.model import has_states, leaves
 from ..core.parameters import Parameter
 from ..core.rows import MAX_VALUES, Rows
@@ -203,7 +203,7 @@ def bootstrap(
     def work(sets: int, rng: np.random.Generator) -> Array:
         return _estimates(best, draw(sets, rng))
 
-    values = replicated(work, n, best.cost(), rng, n_jobs, "Bootstrap")
+    values = replicated(work, n, cost(best.model, best.rows), rng, n_jobs, "Bootstrap")
     return Bootstrap(fit, kind, pd.DataFrame(values, columns=[*best.model.quantities]))
 
 

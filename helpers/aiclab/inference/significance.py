@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ..core.maximum import Maximum
+from ..core.maximum import Maximum, cost
 from ..core.model import Model
 from ..core.recording import cdf_steps, log_likelihood
 from ..core.rows import Rows
@@ -74,7 +74,7 @@ def likelihood_ratio_test(
             f"The null model has more parameters ({null_fit.n_params}) than the other "
             f"({other_fit.n_params}). Pass the simpler fit first."
         )
-    null, other = null_fit.maximum.check_distribution(sampler=True), other_fit.maximum
+    null, other = null_fit.maximum.drawable, other_fit.maximum
     rows, design = null_fit.data.rows, other_fit.data.rows
 
     def work(sets: int, rng: np.random.Generator) -> Array:
@@ -90,8 +90,8 @@ def likelihood_ratio_test(
         return 2 * (rival - _maxima(null, first))
 
     statistic = 2 * (other_fit.log_likelihood - null_fit.log_likelihood)
-    cost = null.cost() + other.cost()
-    replicates = replicated(work, n, cost, rng, n_jobs, "Likelihood-ratio test")
+    effort = sum(cost(best.model, best.rows) for best in (null, other))
+    replicates = replicated(work, n, effort, rng, n_jobs, "Likelihood-ratio test")
     return Significance("2Δℓ", statistic, replicates)
 
 
@@ -110,7 +110,7 @@ def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Signi
     does not look at correlations. The model is refitted to each of `n` simulated data sets, which
     are rounded if the real ones were. `rng` and `n_jobs` are as for `bootstrap`.
     """
-    best = check_fit(fit).maximum.check_distribution(sampler=True)
+    best = check_fit(fit).maximum.drawable
     model, real = best.model, best.rows
 
     def work(sets: int, rng: np.random.Generator) -> Array:
@@ -121,7 +121,9 @@ def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Signi
         theta = np.where(found.converged[:, None], found.theta, best.theta)
         return np.where(found.converged, _distance(model, theta, rows), np.nan)
 
-    replicates = replicated(work, n, best.cost() + real.y.size, rng, n_jobs, "Goodness of fit")
+    replicates = replicated(
+        work, n, cost(model, real) + real.y.size, rng, n_jobs, "Goodness of fit"
+    )
     statistic = _distance(model, best.theta, real).item()
     return Significance("Distance from the fit", statistic, replicates)
 

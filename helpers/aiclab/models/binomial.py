@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ..core.model import Model
 from ..core.parameters import Parameter, unpack
@@ -27,9 +26,9 @@ class Binomial(Model):
     guess = closed_form = staticmethod(mean_rate)
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        (p,), y, n = unpack(theta), rows.y, rows.scale
-        ways = -np.log(n + 1) - special.betaln(y + 1, n - y + 1)
-        return np.where(y <= n, ways + special.xlogy(y, p) + special.xlog1py(n - y, -p), -np.inf)
+        from scipy.stats import binom  # slow to load
+
+        return binom.logpmf(rows.y, rows.scale, *unpack(theta))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         from scipy.stats import binom

@@ -57,9 +57,6 @@ class _Bursts(Model):
         pays = rows.points > len(rows.members()) * (100 + 2 * rows.y.max())
         return rows.shrunk(condense) if pays else rows
 
-    def tidy(self, theta: Array, rows: Rows) -> Array:
-        return theta * (theta[:, :1] != 0)  # with a mean of zero, b means nothing
-
 
 @dataclass(frozen=True)
 class Poisson(_Bursts):

@@ -9,7 +9,7 @@ from ..core.rows import Rows
 from ..core.search import distance
 from ..core.starts import distinct, explore, tail_heavy, trials
 from ..numerics import Array
-from ..numerics.climb import Surface, climb, in_pieces
+from ..numerics.climb import Surface, climb
 from ..numerics.projection import Projection, linear_parameters
 
 if TYPE_CHECKING:
@@ -65,11 +65,10 @@ def _pool(model: "Regression", rows: Rows) -> Array:
 
 def _best_fits(projection: Projection, pool: Array, race: bool) -> Array:
     """Explore the parameters that are not linear, then climb. The best end comes first."""
-    others, n = pool[:1, ~projection.linear], projection.y.size
+    others = pool[:1, ~projection.linear]
     bounds = projection.bounds[:, None, ~projection.linear]
     if p := others.size:
-        slopes = in_pieces(projection.slopes, 5 * n)
-        surface = Surface(in_pieces(projection.height, 2 * n), slopes, bounds)
+        surface = Surface(projection.height, projection.slopes, bounds, projection.y.size)
         keep = min(6 * p, 16, len(pool) // 60 + 1)
         starts = explore(surface, pool[: 400 * p, ~projection.linear], keep)
         ends = climb(surface, starts[None], 1e-5, steps=80, race=race)[0]

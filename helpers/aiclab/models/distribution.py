@@ -106,8 +106,8 @@ class Distribution(Model):
 
     def _lowest(self, rows: Rows) -> Array:
         """The least value that each set's support must hold."""
-        counts = rows.weights if rows.censored is None else rows.weights * (rows.censored < 1)
-        return np.where(counts, rows.y, np.inf).min(axis=1) + rows.resolution / 2
+        is_seen = rows.weights * (rows.side < 1)
+        return np.where(is_seen, rows.y, np.inf).min(axis=1) + rows.resolution / 2
 
     def check(self, rows: Rows) -> None:
         if self._family.a == 0 and "loc" in self._fixed and not self.discrete:
@@ -157,10 +157,7 @@ class Distribution(Model):
 def _shapes(family: Any, fixed: dict[str, float]) -> list[Parameter]:
     """The family's shape parameters, with their ranges."""
     if not hasattr(family, "_shape_info"):  # a user's subclass
-        names = (family.shapes or "").replace(",", " ").split()
-        one_negative = np.where(np.eye(len(names)), -0.5, 1.0)
-        lows = [0 if np.isnan(family.support(*shapes)[0]) else -np.inf for shapes in one_negative]
-        return list(map(Parameter, names, lows))
+        return [*map(Parameter, (family.shapes or "").replace(",", " ").split())]
     found = []
     for shape in family._shape_info():  # SciPy's `stats.fit` reads this; nothing public gives it
         if shape.integrality and shape.name not in fixed and family.name != "nbinom":

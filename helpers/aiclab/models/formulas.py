@@ -58,8 +58,8 @@ def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
     mean = rows.average(y)
     ratio = y / mean[:, None]
     gap = rows.average(ratio - 1 - np.log(ratio))
-    a = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-    for _ in range(4):
+    a = 0.5 / gap + 1 / 6
+    for _ in range(5):
         step = (np.log(a) - special.digamma(a) - gap) / (a - a * a * special.zeta(2, a))
         a = np.where(a < 1e4, 1 / (1 / a + step), a)  # beyond that, the first value has more digits
     return [np.where(gap > 1e-14, a, np.nan), mean / a]

@@ -1,14 +1,13 @@
 """Any model, with a copy of its parameters for each group of rows."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partialmethod
+from dataclasses import replace
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
 
 from ..core.model import Model, Part, has_states, in_order
-from ..core.parameters import MAX_PARAMETERS, Parameter
+from ..core.parameters import MAX_PARAMETERS
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
@@ -17,7 +16,6 @@ from .counts import FEW, NegativeBinomial
 from .wrapper import Wrapper
 
 
-@dataclass(frozen=True)
 class ByGroup(Wrapper):
     """A model with a copy of each parameter for each group, named as in ``mu[treated]``.
 
@@ -32,65 +30,40 @@ class ByGroup(Wrapper):
         If anything is shared, a mixture's states keep one order in all groups.
     """
 
-    shared: str | Sequence[str] = ()
-    groups: tuple[Any, ...] = field(default=(), kw_only=True)  # the labels, which `fit` fills in
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if "group" in self.uses:
+    def __init__(self, model: Model, shared: Any = (), *, groups: tuple[Any, ...] = ()) -> None:
+        """`fit` fills in the labels of the `groups`."""
+        super().__init__(model, "group")
+        if "group" in model.uses:
             raise TypeError(
                 "ByGroup cannot hold another. For two factors, give each combination a label."
             )
-        shared = (self.shared,) if isinstance(self.shared, str) else tuple(self.shared)
-        vars(self).update(shared=shared, uses=(*self.uses, "group"))  # as it is frozen
-        for name in {*shared} - {*self.model.quantities}:
+        self.shared, self.groups = (shared,) if isinstance(shared, str) else tuple(shared), groups
+        self.inner = model.freeing(self.shared)  # it has the shared ones among its free parameters
+        for name in {*self.shared} - {*self.inner.names}:
             raise ValueError(
-                f"Cannot share {name!r}: {self.model!r} has {', '.join(self.model.quantities)}."
+                f"Cannot share {name!r}: {model!r} has {', '.join(model.quantities)}. Share only "
+                f"free ones, such as {', '.join(self.inner.names)}, and at most one of a Negative "
+                "Binomial's mu, b and alpha."
             )
-        for name in {*shared} - {*self.inner.names}:
-            raise ValueError(
-                f"Cannot share {name!r}, which would follow from {', '.join(self.inner.names)}. "
-                "Share some of those. Of a Negative Binomial's mu, b and alpha, share at most one."
-            )
+        self.is_shared = np.isin(self.inner.names, self.shared)
         if self.is_shared.all():
             raise ValueError(
-                f"With {list(shared)} shared, nothing is left to differ. "
-                f"Fit {self.model!r} with no group."
+                f"With {list(self.shared)} shared, nothing is left to differ. "
+                f"Fit {model!r} with no group."
             )
+
+        # Where each group's parameters lie in theta. The copies of one parameter lie side by side.
+        counts = np.where(self.is_shared, 1, len(groups))
+        self.places = counts.cumsum() - counts + np.outer(np.arange(len(groups)), ~self.is_shared)
+        found = []
+        for one in self.inner.quantities.values():
+            wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(groups)
+            found += [one.copy(at, where=where) for at, where in zip(self.places, wheres)]
+        self.declare(found)
 
     def __repr__(self) -> str:
         shared = f", shared={list(self.shared)}" if self.shared else ""
         return f"ByGroup({self.model!r}{shared})"
-
-    @cached_property
-    def inner(self) -> Model:
-        """The model, in a form that has the shared parameters among its free ones."""
-        return self.model.freeing(self.shared)
-
-    @cached_property
-    def is_shared(self) -> Array:
-        return np.isin(self.inner.names, self.shared)
-
-    @cached_property
-    def places(self) -> Array:
-        """(groups, inner parameters): where each lies in theta. Its copies lie side by side."""
-        copies = np.where(self.is_shared, 1, len(self.groups))
-        return copies.cumsum() - copies + np.outer(np.arange(len(self.groups)), ~self.is_shared)
-
-    def _copies(self, quantities: Iterable[Parameter]) -> tuple[Parameter, ...]:
-        found = []
-        for one in quantities:
-            wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(self.groups)
-            found += [one.copy(at, where=where) for at, where in zip(self.places, wheres)]
-        return tuple(found)
-
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return self._copies(self.inner.quantities[name] for name in self.inner.names)
-
-    @cached_property
-    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return self._copies(self.inner.derived)
 
     def parts(self, rows: Rows) -> list[Part]:
         plain = replace(rows, group=None)
@@ -162,7 +135,7 @@ class ByGroup(Wrapper):
                 hessian[:, places[:, None], places] += own[2]
             return height, gradient, hessian
 
-        return Surface(height, slopes, self.bounds(rows))
+        return Surface(height, slopes, self.bounds(rows), rows.points // len(pairs))
 
     def starts(self, rows: Rows) -> Array:
         """The groups' own guesses or fits, with what is shared at its mean or across its range.

@@ -1,44 +1,28 @@
 """A count model on a table: every column has parameters of its own."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partialmethod
+from dataclasses import replace
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
 
-from ..core.model import Part
-from ..core.parameters import Parameter
+from ..core.model import Model, Part
 from ..core.rows import Rows
 from ..numerics import Array
 from ..numerics.differences import Derivatives
 from .wrapper import Wrapper
 
 
-@dataclass(frozen=True)
 class Independent(Wrapper):
     """One copy of `model` for each column. Theta is the copies' thetas, end to end."""
 
-    columns: tuple[Any, ...]
+    def __init__(self, model: Model, columns: tuple[Any, ...]) -> None:
+        super().__init__(model)
+        self.columns = columns
+        self.declare(self.copies([{"where": (name,)} for name in columns]))
 
     def __repr__(self) -> str:
         return repr(self.model)
-
-    @cached_property
-    def places(self) -> Array:
-        """(columns, the model's parameters): where each lies in theta."""
-        return np.arange(len(self.columns) * len(self.model.names)).reshape(len(self.columns), -1)
-
-    def _copies(self, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
-        columns = zip(self.places, self.columns)
-        return tuple(one.copy(at, where=(name,)) for at, name in columns for one in parameters)
-
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return self._copies(self.model.parameters)
-
-    @cached_property
-    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return self._copies(self.model.derived)
 
     def parts(self, rows: Rows) -> list[Part]:
         return [
@@ -71,6 +55,3 @@ class Independent(Wrapper):
     def guess(self, rows: Rows) -> Array | None:
         each: Any = [self.model.guess(part.rows) for part in self.parts(rows)]
         return None if each[0] is None else np.hstack(each)
-
-    def tidy(self, theta: Array, rows: Rows) -> Array:
-        return np.hstack(self.each("tidy", theta, rows))

@@ -1,8 +1,6 @@
 """Any count model, with extra zeros."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,7 +39,6 @@ class _Zeros(Model):
         return Derivatives(value, value[:, None][:, :0], lambda _: 0)
 
 
-@dataclass(frozen=True)
 class ZeroInflated(States):
     r"""A count model, and a chance `zero_weight` that a cell reads zero whatever the model says.
 
@@ -52,23 +49,18 @@ class ZeroInflated(States):
     model : any count model with no predictor, a Mixture included
     """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.discrete or _ZERO_WEIGHT.name in self.model.names:
+    def __init__(self, model: Model) -> None:
+        super().__init__(model, 2)
+        if not self.discrete or _ZERO_WEIGHT.name in model.names:
             raise TypeError(
-                f"ZeroInflated takes a model of counts with no zero_weight yet, not {self.model!r}."
+                f"ZeroInflated takes a model of counts with no zero_weight yet, not {model!r}."
             )
+        self.parameters, self.derived = (*model.parameters, _ZERO_WEIGHT), model.derived
+        # The inner model's parameters come first in theta, so its own methods serve.
+        vars(self).update(condensed=model.condensed, tidy=model.tidy, disorder=model.disorder)
 
     def __repr__(self) -> str:
         return f"ZeroInflated({self.model!r})"
-
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return *self.model.parameters, _ZERO_WEIGHT
-
-    @cached_property
-    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        return self.model.derived
 
     def parts(self, rows: Rows) -> list[Part]:
         places = np.arange(len(self.model.names))
@@ -81,24 +73,15 @@ class ZeroInflated(States):
             )
         super().check(rows)
 
-    def condensed(self, rows: Rows) -> Rows:
-        return self.model.condensed(rows)
-
     def starts(self, rows: Rows) -> Array:
         """The inner model's fits with none, half and nearly all of the possible zeros set aside."""
-        may_be_zero = rows.y == 0 if rows.censored is None else (rows.y == 0) | (rows.censored < 0)
+        may_be_zero = (rows.y == 0) | (rows.side < 0)
         found = []
         for share in 0, 0.5, 0.99:
             aside = share * may_be_zero
             inner = search(self.model, rows.reweighted(rows.weights * (1 - aside)), 1e-3)
             found.append(np.column_stack([inner.theta[:, 0], rows.average(aside)]))
         return np.stack(found, axis=1)
-
-    def tidy(self, theta: Array, rows: Rows) -> Array:
-        return np.hstack([self.model.tidy(theta[:, :-1], rows), theta[:, -1:]])
-
-    def disorder(self, theta: Array, rows: Rows) -> Array:
-        return self.model.disorder(theta[:, :-1], rows)
 
     def freeing(self, names: Collection[str]) -> Model:
         return ZeroInflated(self.model.freeing(names))

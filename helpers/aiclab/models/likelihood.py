@@ -69,13 +69,13 @@ class Likelihood(Model):
 
     def starts(self, rows: Rows) -> Array:
         """A function that takes one trial at a time is slow, so it gets half the effort."""
-        one = rows.select([0])
+        one = rows.select(0)
         effort = 2 if self._log_prob.broadcasts(trials(self, one, 9), one.x, one.y) else 1
         return np.array([by_trial(self, one, effort) for one in rows])
 
     def check(self, rows: Rows) -> None:
         """Rows are sorted, merged and resampled, so the function must not care which it gets."""
-        rows = rows.select([0])
+        rows = rows.select(0)
         theta = trials(self, rows, 20)
         if not is_pointwise(self, theta, rows):
             raise ValueError(

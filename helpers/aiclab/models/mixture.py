@@ -1,9 +1,7 @@
 """A mixture of copies of any model."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +18,10 @@ from .states import States
 MAX_STATES = 12
 MAX_WORK = 30_000_000  # states × columns × distinct rows
 
-_EMPTY = "State {} holds almost no {}, so its parameters mean little. Try fewer states."
+_EMPTY = "State {} holds almost no observations, so its parameters mean little. Try fewer states."
 _NARROWEST = (
     "State {} is at the least width allowed. It may be a chance cluster, or ties at some limit."
 )
-_ZEROS = "State {} gives only zeros. ZeroInflated says so with fewer parameters."
 _SAME = "States {} and {} coincide: fewer states fit just as well."
 
 
@@ -32,7 +29,6 @@ def _last_weight(*others: Any) -> Any:
     return abs(1 - sum(others))
 
 
-@dataclass(frozen=True)
 class Mixture(States):
     r"""Each row is in one of `k` hidden states, and each state has its own copy of a model.
 
@@ -52,46 +48,26 @@ class Mixture(States):
         The number of states, from 1 to 12.
     """
 
-    k: int = 2
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if has_states(self.model):
+    def __init__(self, model: Model, k: int = 2) -> None:
+        super().__init__(model, k)
+        if has_states(model):
             raise TypeError("A mixture of mixtures is a mixture with more states. Raise k instead.")
-        if self.k not in range(1, MAX_STATES + 1):
+        if k not in range(1, MAX_STATES + 1):
             raise ValueError(
-                f"The number of states must be a whole number from 1 to {MAX_STATES}, "
-                f"not {self.k!r}."
+                f"The number of states must be a whole number from 1 to {MAX_STATES}, not {k!r}."
             )
-        if len(self.quantities) < len(self.parameters + self.derived):
+        found = self.copies([{"state": i + 1, "normal_noise": False} for i in range(k)])
+        found += [Parameter("w", 0, 1, state=state) for state in range(1, k)]
+        others = tuple(range(self.places.size, self.places.size + k - 1))
+        found.append(Parameter("w", int(k == 1), 1, state=k, formula=_last_weight, inputs=others))
+        self.declare(found)
+        if len(self.quantities) < len(found):
             raise ValueError(
                 f"Once numbered, two parameters have one name among {self.names}. Rename yours."
             )
 
     def __repr__(self) -> str:
         return f"Mixture({self.model!r}, {self.k})"
-
-    @cached_property
-    def places(self) -> Array:
-        """(states, the model's parameters): where each lies in theta."""
-        return np.arange(self.k * len(self.model.names)).reshape(self.k, -1)
-
-    def _copies(self, parameters: tuple[Parameter, ...]) -> list[Parameter]:
-        states = enumerate(self.places, 1)
-        return [one.copy(at, state=i, normal_noise=False) for i, at in states for one in parameters]
-
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        weights = [Parameter("w", 0, 1, state=state) for state in range(1, self.k)]
-        return *self._copies(self.model.parameters), *weights
-
-    @cached_property
-    def derived(self) -> tuple[Parameter, ...]:  # type: ignore[override]
-        weights = tuple(range(self.places.size, len(self.names)))
-        last = Parameter("w", 0, 1, state=self.k, formula=_last_weight, inputs=weights)
-        if self.k == 1:
-            last = replace(last, low=1, formula=np.ones_like, inputs=(0,))
-        return *self._copies(self.model.derived), last
 
     def parts(self, rows: Rows) -> list[Part]:
         return [Part(self.model, places, rows) for places in self.places]
@@ -133,7 +109,7 @@ class Mixture(States):
 
     def _centres(self, theta: Array, rows: Rows) -> Array:
         """What the states are ordered by, (sets, states): their means, or else their medians."""
-        row = replace(rows.select([0]).at([0]), exposure=None, truncated=None)
+        row = replace(rows.select(0).at([0]), exposure=None, truncated=None)
         states = theta[:, self.places].reshape(-1, self.places.shape[1])
         centres = self.model.expected(states, row)
         if not (self.discrete or np.isfinite(centres).all()):
@@ -148,8 +124,8 @@ class Mixture(States):
         )
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
-        states = np.stack(self.each("tidy", theta, rows), axis=1)
-        return self.join(states, self.weights(theta).T, self._centres(theta, rows))
+        found = self.join(theta[:, self.places], self.weights(theta).T, self._centres(theta, rows))
+        return np.hstack([found, theta[:, len(self.names) :]])  # any weight of extra zeros stays
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
         excess = -np.diff(self._centres(theta, rows))
@@ -159,16 +135,12 @@ class Mixture(States):
         log_f, found = self.each("log_prob", theta, rows), []
         is_narrow = (theta == self.bounds(rows)[0]) & (theta > self.ranges[0])
         is_empty = self.weights(theta) * rows.n < np.clip(rows.n / 10, 2, 5)
-        for i, places in enumerate(self.places if self.k > 1 else []):
-            gives_zeros = self.discrete & ~theta[:, places].any(axis=1) & ~is_empty[i]
-            found += [
-                Note(is_empty[i], _EMPTY.format(i + 1, "cells" if self.discrete else "rows")),
-                Note(is_narrow[:, places].any(axis=1), _NARROWEST.format(i + 1)),
-                Note(gives_zeros, _ZEROS.format(i + 1)),
-            ]
-        for i, j in combinations(range(self.k), 2):
-            coincide = rows.average(abs(log_f[i] - log_f[j])) < 1e-3
-            found.append(Note(coincide, _SAME.format(i + 1, j + 1)))
+        for i, places in enumerate(self.places):
+            found.append(Note(is_empty[i], _EMPTY.format(i + 1)))
+            found.append(Note(is_narrow[:, places].any(axis=1), _NARROWEST.format(i + 1)))
+            for j in range(i):
+                coincide = rows.average(abs(log_f[i] - log_f[j])) < 1e-3
+                found.append(Note(coincide, _SAME.format(j + 1, i + 1)))
         return found
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from ..core.model import Model
 from ..core.recording import log_seen
 from ..core.rows import Rows
 from ..numerics import Array
@@ -19,10 +20,9 @@ class States(Wrapper):
     Theta holds each part's parameters in turn, and then all the weights but the last.
     """
 
-    k = 2
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __init__(self, model: Model, k: int) -> None:
+        super().__init__(model)
+        self.k = k
         if "group" in self.uses:
             raise TypeError(
                 f"Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...))."
@@ -35,7 +35,7 @@ class States(Wrapper):
 
     def weights(self, theta: Array) -> Array:
         """(states, sets). If the others total over one, the last is NaN."""
-        weights = theta.T[len(self.names) + 1 - self.k :]
+        weights = theta.T[len(self.names) + 1 - self.k : len(self.names)]
         last = 1 - weights.sum(axis=0)
         return np.vstack([weights, np.where(last > -1e-14, abs(last), np.nan)])
 

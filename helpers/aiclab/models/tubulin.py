@@ -33,7 +33,7 @@ class TubulinConservation(Regression):
         return f"TubulinConservation(noise={self.noise!r})"
 
     def curves(self, theta: Array, rows: Rows) -> Array:
-        return conservation(rows.predictors[0], *unpack(theta[:, :2]))
+        return conservation(np.ravel(rows.x), *unpack(theta[:, :2]))
 
     def curve_slopes(self, theta: Array, rows: Rows) -> Any:
         gamma, phi = unpack(theta[:, :2])
@@ -44,7 +44,7 @@ class TubulinConservation(Regression):
 
     def guess(self, rows: Rows) -> Array:
         """Spindles are a little shorter than both their limits, gamma × d and phi."""
-        gamma = np.minimum(1.4 * rows.average(rows.y / rows.predictors[0]), 1)
+        gamma = np.minimum(1.4 * rows.average(rows.y / np.ravel(rows.x)), 1)
         return self.with_noise(np.column_stack([gamma, 1.15 * rows.average(rows.y)]), rows)
 
     starts: Any = Model.starts

@@ -1,22 +1,38 @@
 """What all models that are built round another have in common."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..core.model import Model, Note, check_model
+from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..numerics import Array
 
 
-@dataclass(frozen=True, repr=False)
 class Wrapper(Model):
     """A model whose parts are copies of `model`, or it and something more."""
 
-    model: Model
+    def __init__(self, model: Model, *also_uses: str) -> None:
+        self.model = check_model(model)
+        self.discrete, self.trusted, self.built_in = model.discrete, model.trusted, model.built_in
+        self.uses = model.uses + also_uses
 
-    def __post_init__(self) -> None:
-        for name in "discrete", "uses", "trusted", "built_in":
-            vars(self)[name] = getattr(check_model(self.model), name)  # as it is frozen
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self):
+            raise AttributeError(f"A model cannot be changed. Make a new one with another {name}.")
+        vars(self)[name] = value
+
+    def declare(self, quantities: list[Parameter]) -> None:
+        """Take these as the free parameters, in order, and the derived ones."""
+        self.parameters = tuple(one for one in quantities if not one.formula)
+        self.derived = tuple(one for one in quantities if one.formula)
+
+    def copies(self, marks: list[dict[str, Any]]) -> list[Parameter]:
+        """The model's quantities, with each of the marks in turn. They lie end to end in theta."""
+        self.places = np.arange(len(marks) * len(self.model.names)).reshape(len(marks), -1)
+        inner = self.model.quantities.values()
+        return [one.copy(at, **mark) for at, mark in zip(self.places, marks) for one in inner]
 
     def each(self, method: str, theta: Array, rows: Rows, *more: Any) -> list[Any]:
         """What a method gives for each part, with that part's own parameters and rows."""

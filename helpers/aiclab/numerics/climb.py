@@ -25,6 +25,11 @@ class Surface(NamedTuple):
     height: Function
     slopes: Callable[[Array, Array], Slopes]
     bounds: Array  # (2, sets, parameters): the lower ends and the upper ends
+    size: int  # how many array elements it takes for each row of theta
+
+    def pieces(self, count: int) -> list[slice]:
+        """Rows of theta are taken a few at a time, so that the arrays fit the processor's cache."""
+        return runs(count, 30_000 // self.size + 1)
 
 
 @dataclass
@@ -59,7 +64,7 @@ def climb(
     sets = np.arange(count).repeat(each)
     low, high = surface.bounds.take(sets, axis=1, mode="clip")
     theta = starts.reshape(-1, p).clip(low, high)
-    height, gradient, hessian = _finite(*surface.slopes(theta, sets))
+    height, gradient, hessian = _slopes(surface, theta, sets)
     damping = np.zeros(len(theta))
     in_logs, converged = np.zeros((2, len(theta)), dtype=bool)
     to_beat = np.full(count, -np.inf)
@@ -84,7 +89,7 @@ def climb(
 
         # Take the step, and keep it only where it leads upward.
         trial = _moved(theta[going], step[steps_on], in_logs[going], low[going], high[going])
-        found = _finite(*surface.slopes(trial, sets[going]))
+        found = _slopes(surface, trial, sets[going])
         better = found[0] > height[going]
         for old, new in zip((theta, height, gradient, hessian), (trial, *found)):
             old[going[better]] = new[better]
@@ -96,7 +101,10 @@ def climb(
     return Peaks(theta, height, converged)[np.arange(len(sets)).reshape(count, each)]
 
 
-def _finite(height: Array, gradient: Array, hessian: Array) -> Slopes:
+def _slopes(surface: Surface, theta: Array, sets: Array) -> Slopes:
+    """Where any of them is not finite, the height is -inf."""
+    each = [surface.slopes(theta[run], sets[run]) for run in surface.pieces(len(sets))]
+    height, gradient, hessian = map(np.concatenate, zip(*each))
     is_finite = np.isfinite(height + gradient.sum(axis=1) + hessian.sum(axis=(1, 2)))
     return np.where(is_finite, height, -np.inf), gradient, hessian
 
@@ -131,7 +139,9 @@ def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -
 def heights(surface: Surface, tries: Array) -> Array:
     """The height of each try, or -inf if it has none. The first axis numbers the sets, if many."""
     sets = np.indices(tries.shape[:-1])[0]
-    found = surface.height(tries.reshape(sets.size, -1), sets.ravel())
+    theta = tries.reshape(sets.size, -1)
+    each = [surface.height(theta[run], sets.flat[run]) for run in surface.pieces(sets.size)]
+    found = np.concatenate(each)
     return np.where(np.isfinite(found), found, -np.inf).reshape(sets.shape)
 
 
@@ -167,19 +177,4 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
             hessian -= pull.slope @ pull.slope.mT
         return height, gradient, hessian
 
-    return Surface(height, slopes, surface.bounds)
-
-
-def in_pieces(work: Callable, size: int) -> Callable:
-    """`work`, which takes `size` array elements for each row of theta, done a few rows at a time.
-
-    That bounds the memory, and keeps the arrays in the processor's cache.
-    """
-
-    def pieces(theta: Array, sets: Array) -> Any:
-        found = [work(theta[run], sets[run]) for run in runs(len(sets), 50_000 // size + 1)]
-        if isinstance(found[0], tuple):
-            return tuple(map(np.concatenate, zip(*found)))
-        return np.concatenate(found)
-
-    return pieces
+    return surface._replace(height=height, slopes=slopes)

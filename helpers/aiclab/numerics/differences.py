@@ -77,9 +77,9 @@ def parabolas(function: Function, theta: Array, low: Array, high: Array) -> Para
 
 def _parabolas(function: Function, theta: Array, step: Array, low: Array, high: Array) -> Parabolas:
     """Each parameter is probed once each way; or next to a bound, twice away from it."""
-    first = np.where(theta + step > high, -step, step)
-    is_cramped = (theta - step < low) | (first < 0)
-    steps = theta + np.array([first, np.where(is_cramped, 2 * first, -first)]) - theta  # as rounded
+    up = np.where(theta + step > high, -2 * step, step)
+    down = np.where(theta - step < low, 2 * step, -step)
+    steps = theta + [up, down] - theta  # as rounded
     eye = np.eye(theta.shape[1])
     value, rises = _probe(function, theta, np.hstack(steps[..., None] * eye))
     chords = np.split(rises, 2, axis=1) / steps[..., None]

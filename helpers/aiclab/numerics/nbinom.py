@@ -6,7 +6,6 @@ Here c(b) = log(1 + b)/b, which tends to 1 at the Poisson limit. An exposure mul
 and b. The counts are (sets, points), and `mu` and `b` are columns, or else curves.
 """
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from scipy import special
 
 from . import Array
 from .differences import Derivatives
-
-_SERIES = [(-1) ** k * (k + 1) * (k + 2) / (k + 3) for k in reversed(range(7))]  # c″(b) near 0
 
 
 def is_short(y: Array) -> bool:
@@ -106,9 +103,9 @@ def c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
     c1 = (p - c0) / b
     c2 = -(p * p + 2 * c1) / b
     small = b < 0.01
-    if small.any():  # the same recurrence, run backwards from a series
+    if small.any():  # the same recurrence, run backwards, so that no digits are lost
         b, p = b[small], p[small]
-        c2[small] = reduce(lambda total, term: total * b + term, _SERIES)
+        c2[small] = 2 / 3 * special.hyp2f1(3, 3, 4, -b)
         c1[small] = -(p * p + b * c2[small]) / 2
         c0[small] = p - b * c1[small]
     return c0, c1, c2

@@ -32,25 +32,22 @@ def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> 
     return np.unique(np.clip(found, *support))
 
 
-def tabulate(density: Density, knots: Array, discrete: bool) -> tuple[Array, Array]:
-    """The edges of the cells, and each set's masses. A cell of counts omits its upper edge."""
-    left, right, lefts, masses = knots[:-1], knots[1:], [], []
-    for is_last in np.arange(17) == 16:
-        at = np.linspace(left, right, 5, axis=1)
+def tabulate(density: Density, edges: Array, discrete: bool) -> tuple[Array, Array]:
+    """The edges of the cells, and each set's masses. A cell of counts omits its upper edge.
+
+    Any cell on which the density is uneven is cut in four, until none is.
+    """
+    for _ in range(17):
+        at = np.linspace(edges[:-1], edges[1:], 5, axis=1)
         if discrete:
-            at = np.floor(at)
-        values = density(np.minimum(at, right[:, None] - discrete).ravel()).reshape(-1, *at.shape)
-        mass = values @ BOOLE * (right - left)
-        unevenness = np.ptp(values, axis=2) * (right - left)
+            at = np.floor(at).clip(max=at[:, -1:] - 1)
+        values = density(at.ravel()).reshape(-1, *at.shape)
+        mass = values @ BOOLE * np.diff(edges)
+        unevenness = np.ptp(values, axis=2) * np.diff(edges)
         size = np.maximum(mass.sum(axis=1, keepdims=True), 1)  # a wrong formula may total anything
         allowed = np.minimum(size * (1e-8 if discrete else 1e-4), mass / 2) + size * NOTHING
-        split = (unevenness > allowed).any(axis=0)
-        split &= not is_last and mass.size < MOST
-        lefts.append(left[~split])
-        masses.append(mass[:, ~split])
-        if not split.any():
+        table, is_uneven = (edges, mass), np.any(unevenness > allowed, axis=0)
+        if not is_uneven.any() or mass.size > MOST:
             break
-        left, right = at[split, :-1].ravel(), at[split, 1:].ravel()
-        left, right = left[left < right], right[left < right]
-    order = np.argsort(np.hstack(lefts))
-    return np.append(np.hstack(lefts)[order], knots[-1]), np.hstack(masses)[:, order]
+        edges = np.union1d(edges, at[is_uneven])
+    return table
