@@ -39,14 +39,10 @@ def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
 
 def _profiled(best: Maximum, rows: Rows, limits: tuple[float, float], level: float) -> Array:
     values = partial(best.model.expected, rows=rows)
-    band = values(best.theta).repeat(3, axis=0)
+    (curve,) = values(best.theta)
+    cuts = np.full(rows.points, cut(level, best.degrees()))
+    low, high, _ = zip(*Profiles(best, values).ends([limits] * rows.points, cuts))
     # A curve may have one value whatever its parameters, as a saturation curve has at zero.
     others = np.copysign(trials(best.model, best.rows, 30), best.theta)
-    is_free = np.any(abs(values(others) - band[0]) > 0, axis=0)
-    if count := is_free.sum():
-        profiles = Profiles(best, lambda theta: values(theta)[:, is_free])
-        ends = profiles.ends(
-            [limits] * count, np.full(count, cut(level, best.degrees())), scout=True
-        )
-        band[1:, is_free] = list(zip(*ends))[:2]
-    return band
+    is_free = np.any(abs(values(others) - curve) > 0, axis=0)
+    return np.where(is_free, [curve, low, high], curve)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from .core.model import Model
 from .core.rows import MAX_VALUES
 from .numerics import Array
 
@@ -23,7 +24,7 @@ def refuse(bad: Array, given: Any, role: str, fault: str, remedy: str) -> None:
     table, places = pd.DataFrame(given), []
     kind = table.index.name or ("row" if hasattr(given, "loc") else "position")
     for i, j in np.argwhere(bad.reshape(table.shape))[:3]:
-        (value,) = table.iloc[[i], j].to_numpy(object, na_value=np.nan)
+        value = table.iloc[[i], j].item()
         column = f" of column {table.columns[j]}" * (bad.ndim == 2)
         places.append(f"{value!r} at {kind} {table.index[i]}{column}".replace(".0 at", " at"))
     raise ValueError(
@@ -61,24 +62,25 @@ def numbers(given: Any, role: str, columns: bool = True) -> Array:
         array = np.where(is_number, array, np.nan)
     values = array.astype(float)
     remedy = (
-        "Drop them from this column alone, as in column.dropna(), and the same rows from what goes "
-        "with it."
-        if values.ndim == 1 or role != "y"
-        else "If the columns are separate samples, use compare_each, which leaves blanks out."
+        "Drop missing ones from this column alone, as in column.dropna(), and the same rows from "
+        "what goes with it. For columns that are separate samples, use compare_each, which leaves "
+        "blanks out. An infinity comes of a division by 0 or a log of 0."
     )
-    refuse(np.isnan(values), given, role, "missing", remedy)
-    refuse(np.isinf(values), given, role, "infinite", "Look for a division by 0 or a log of 0.")
+    refuse(~np.isfinite(values), given, role, "missing or infinite", remedy)
     return values if columns else values.ravel()
 
 
-def check_counts(values: Array, given: Any, role: str, may_be_negative: bool = False) -> None:
+def check_counts(model: Model, values: Array, given: Any, role: str) -> None:
+    """If the model is of counts, so must the values be. A user's own may allow negative ones."""
+    if not model.discrete:
+        return
     remedy = (
         "Counts must be whole numbers. If these were normalised or logged, go back to the raw "
         "counts. If they are measurements, fit a density such as Normal()."
     )
     refuse(values != np.floor(values), given, role, "fractional", remedy)
     remedy = "Drop any code for a missing value, and do not subtract background from counts."
-    refuse((values < 0) & (not may_be_negative), given, role, "negative", remedy)
+    refuse((values < 0) & model.trusted, given, role, "negative", remedy)
     refuse(values > MAX_COUNT, given, role, "above the limit of 1e+10", "Use a density instead.")
 
 

@@ -225,8 +225,7 @@ class Fit:
         New rows take `group`, `trials` and `error` too, if the fit did.
         """
         rows = new_rows(self, y=y, x=x, exposure=exposure, **others)
-        if y is not None and self.model.discrete:
-            check_counts(rows.y[0].T, y, "y", may_be_negative=not self.model.trusted)
+        check_counts(self.model, rows.y[0].T, y, "y")
         log_p = recording.log_recorded(*self.maximum.on(rows))
         if rows.truncated:
             log_p[rows.y != rows.y.clip(*rows.truncated)] = -np.inf

@@ -24,13 +24,7 @@ from .numerics import Array
 
 MAX_OBSERVATIONS = 1e12  # the total of the frequencies
 
-# What to say if an argument that a model needs is missing, or one that it can't use is given.
-_NEEDED = {
-    "x": "a predictor",
-    "group": "a label for each row",
-    "trials": "to know out of how many",
-    "error": "each row's standard deviation",
-}
+# What to say if a model is given an argument that it cannot use.
 _UNUSED = {
     "x": "does not use x. If x labels conditions, fit ByGroup(model) with group=. If the mean "
     "follows a curve in x, fit a Regression. In a Likelihood, call the second argument x",
@@ -145,8 +139,7 @@ def _response(model: Model, y: Any) -> tuple[Array, Any, tuple[Any, ...]]:
     """The values, with a row for each column of a table; one column's name; those of several."""
     role = f"y ({_name(y)})".removesuffix(" (None)")
     values = numbers(y, role)
-    if model.discrete:
-        check_counts(values, y, role, may_be_negative=not model.trusted)
+    check_counts(model, values, y, role)
     if values.ndim == 1:
         return values, _name(y), ()
     columns = tuple(pd.DataFrame(y))
@@ -160,7 +153,7 @@ def check_uses(model: Model, given: dict[str, Any]) -> None:
         if role in given and role not in model.uses:
             raise ValueError(f"{model!r} {advice}.")
         if role in model.uses and role not in {*given, "exposure"}:
-            raise ValueError(f"{model!r} needs {_NEEDED[role]}: pass {role}=.")
+            raise ValueError(f"{model!r} needs {role} for each row: pass {role}=.")
 
 
 def fields(given: dict[str, Any]) -> dict[str, Any]:
@@ -199,16 +192,14 @@ def _on_grid(model: Model, rows: Rows, step: Any) -> Rows:
 def _range(model: Model, truncated: Any, y: Any, rows: Rows) -> tuple[float, float] | None:
     """The range of true values that would be recorded within the range given."""
     low, high = ends(truncated, "truncated")
-    remedy = "It is the range that could have been recorded, so it must hold every value."
-    is_outside = (rows.weights > 0) & (rows.y != rows.y.clip(low, high))
-    refuse(is_outside[0], y, "y", f"outside truncated={tuple(truncated)}", remedy)
-    if rows.censored is not None:
-        remedy = (
-            "Truncated values are never recorded, and censored ones are. For that limit, leave "
-            "truncated= out."
-        )
-        is_muddled = rows.y == np.choose(rows.censored.astype(int) + 1, [low, np.nan, high])
-        refuse(is_muddled[0], y, "y", "censored at an end of the truncated range", remedy)
+    remedy = (
+        "It is the range that could have been recorded, so it must hold every value. A censored "
+        "value was recorded, so for a limit at which values are censored, leave truncated= out."
+    )
+    is_outside = (rows.y < low) | (rows.y > high)
+    is_outside |= (rows.side != 0) & (rows.y == np.where(rows.side > 0, high, low))
+    fault = f"outside truncated={tuple(truncated)}, or censored at its end"
+    refuse((rows.weights * is_outside)[0] > 0, y, "y", fault, remedy)
     if model.discrete:
         low, high = np.ceil(low) if low > 0 or rows.y.min() < 0 else -np.inf, np.floor(high)
     half = rows.resolution / 2  # go out to the edges of the first and the last step in the range

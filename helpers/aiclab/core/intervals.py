@@ -41,7 +41,6 @@ class Profiles(Profiler):
     """The profiles of a fit. They set out from its rival peaks too, and from the likely gaps of
     a change point, whose profile is jagged."""
 
-    @quietly()
     def __init__(self, best: Maximum, quantities: Callable[[Array], Array]) -> None:
         model, (theta,), rows = best
         peaks = (best.peaks or search(model, rows))[0]
@@ -53,32 +52,24 @@ class Profiles(Profiler):
             losses = np.arange(0.1, 6, 0.2)  # of which one lies just within any cut
             outermost = [np.flatnonzero(heights > heights.max() - loss)[[0, -1]] for loss in losses]
             origins.append(thetas[np.unique(outermost)])
-        super().__init__(model, rows, np.vstack(origins), quantities)
-        self.best = best
+        # Where there may be several ridges, the parameters' own walks serve as scouts.
+        is_rough = len(theta) <= FEW and (has_states(model) or not model.built_in)
+        self.scouted = model.ranges.T if is_rough else []
+        super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
 
-    @quietly()
-    def ends(self, bounds: Any, cuts: Array, scout: bool) -> list[tuple[float, float, str]]:
-        """Each quantity's low and high end, which span those of all its walks, and any note.
-
-        With `scout`, the parameters are not among the quantities, and so need walks of their own.
-        """
-        walks = others = self.walks(bounds, cuts)
-        model, theta, rows = self.best
-        if theta.size <= FEW and (has_states(model) or not model.built_in):
-            if scout:
-                scouts = Profiler(model, rows, theta, np.asarray)
-                scouts.simplexes = 0
-                others = scouts.walks(model.ranges.T, np.full(theta.size, cuts.min()))
-            # If every parameter's own walks closed, and there is no rival peak, one look will do.
-            is_firm = scout and all(one.end != one.bound for one in others)
-            if has_states(model) or len(walks) > 2 * len(cuts) or not is_firm:
-                walks = walks + self._second_look(walks[: 2 * len(cuts)], others)
-        return [self._span([one for one in walks if one.column == j]) for j in range(len(cuts))]
+    def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
+        """Each quantity's low and high end, which span those of all its walks, and any note."""
+        count, p = len(cuts), len(self.scouted)
+        walks = self.walks([*bounds, *self.scouted], np.pad(cuts, (0, p), "minimum"))
+        scouts = [walk for walk in walks if walk.column >= count]
+        if len(scouts) > 2 * p or any(scout.end == scout.bound for scout in scouts):
+            walks += self._second_look(walks[: 2 * count], scouts)  # there is no one closed peak
+        return [self._span([one for one in walks if one.column == j]) for j in range(count)]
 
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
         """The range that the walks along one quantity cover, and any note."""
         note = ""
-        for walk in (walk for walk in walks if walk.is_lost):
+        for walk in (walk for walk in walks if walk.step):  # it is lost
             # It may have seen past the cut. But a leap from well below is likely to be rounding.
             if walk.beyond and (self.jumping.size or walk.here.root > 0.9 * walk.cut):
                 walk.end = walk.beyond.value
@@ -90,21 +81,21 @@ class Profiles(Profiler):
             return -np.inf, np.inf, THROUGH_INFINITY
         return min(walk.end for walk in walks), max(walk.end for walk in walks), note
 
-    def _second_look(self, walks: list[Walk], others: list[Walk]) -> list[Walk]:
+    def _second_look(self, walks: list[Walk], scouts: list[Walk]) -> list[Walk]:
         """A walk follows one ridge, and another ridge may reach further.
 
-        So each side that closed is walked again, from the two furthest places where the `others`
-        ended. One that gets lost counts as far as it got.
+        So each side that closed is walked again, from the two furthest places where scouts ended.
+        One that gets lost counts as far as it got.
         """
-        thetas = np.array([walk.here.theta for walk in others])
+        thetas, _, roots = map(np.array, zip(*[scout.here for scout in scouts]))
         values, again = self.quantities(thetas), []
         for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
             for i in np.argsort(-walk.side * values[:, walk.column])[:2]:
-                start = Point(thetas[i], values[i, walk.column], others[i].here.root)
-                step = (abs(walk.here.value - walk.path[0].value) or walk.first_step) / 10
+                start = Point(thetas[i], values[i, walk.column], roots[i])
+                step = (abs(walk.here.value - walk.path[0].value) or walk.error) / 10
                 again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
         for walk in self.finish(again, turns=10):
-            if walk.is_lost:
+            if walk.step:
                 walk.end, walk.step = walk.here.value, 0
         return again
 
@@ -140,7 +131,6 @@ def _columns(quantities: list[Parameter], theta: Array) -> Array:
     return np.column_stack([one.value(theta) for one in quantities])
 
 
-@quietly()
 def followed(best: Maximum, quantities: list[Parameter]) -> tuple[Profiles, Array, Array]:
     """Their profiles and bounds, and a power for each: one that is infinite is followed as 1/it."""
     values = partial(_columns, quantities)
@@ -173,9 +163,8 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         whole, {name: one for name, one in quantities.items() if name not in rows}
     ):
         profiles, bounds, powers = followed(best, list(lot.values()))
-        scout = sum(not one.formula for one in lot.values()) < best.theta.size - best.model.sigmas
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts, scout), powers):
+        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
             ends = np.sort(np.array([low, high], float) ** power)
             reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
             if reached and ends[0] < ends[1]:

@@ -26,7 +26,6 @@ def refusal(check: Callable[..., None], *arguments: Any) -> str:
     return ""
 
 
-@quietly()
 def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
     """Each set's highest sound peak; and for each set that has none, the reason, or else ""."""
     peaks, reasons = search(model, rows), np.full(len(rows), "", dtype=object)
@@ -83,7 +82,6 @@ class Maximum:
     peaks: Peaks | None = None  # where each climb ended
 
     @classmethod
-    @quietly()
     def of(cls, model: Model, rows: Rows) -> "Maximum":
         """Check the data, search, and check the result. If that fails, a ValueError says why."""
         soundness.check_data(model, rows)

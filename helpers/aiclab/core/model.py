@@ -11,6 +11,7 @@ from ..numerics.differences import Derivatives, differentiate
 from .family import Family
 from .recording import log_likelihood, log_recorded
 from .rows import Rows
+from .starts import by_trial
 
 RUN = 8000  # long rows are taken this many at a time, to fit the processor's cache
 
@@ -80,13 +81,13 @@ class Model(Family):
 
     # The rest serves the built-in curves and wrappers. A new family needs none of it.
 
-    def starts(self, rows: Rows) -> Array | None:
-        """Where to climb from, (sets, starts, parameters); or None, to leave it to trial and error.
+    def starts(self, rows: Rows) -> Array:
+        """Where to climb from, (sets, starts, parameters): the guess, or else the best of trials.
 
         A start of NaN is skipped. Among equal peaks, the nearest to the first start wins.
         """
         guess = self.guess(rows)
-        return None if guess is None else guess[:, None]
+        return np.array([by_trial(self, one) for one in rows]) if guess is None else guess[:, None]
 
     def check_at(self, theta: Array, rows: Rows) -> None:
         """Raise a ValueError if a peak at this one theta could not be believed."""

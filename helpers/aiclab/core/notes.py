@@ -1,5 +1,6 @@
 """What a reader of a fit should be told: bounds reached, and parameters that are left loose."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -21,10 +22,7 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     """Whatever a reader of each set's fit should be told."""
     found, each = model.notes(theta, rows), np.arange(len(theta))
     is_firm = model.built_in and rows.complete and rows.x is None
-    is_settled = np.full(len(theta), is_firm)  # no need to look for loose parameters there
-    for note in found:
-        is_settled |= note.applies
-    for i in each[~is_settled]:
+    for i in [] if is_firm else each:
         one = model, theta[[i]], rows.select(i)
         if has_partial_totals(*one):
             found.append(Note(each == i, PARTIAL))
@@ -78,11 +76,10 @@ def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
 
 def sentences(notes: Iterable[Note]) -> list[str]:
     """The notes in words. Parameters of which the same is said share a sentence."""
-    subjects: dict[str, list[str]] = {}
+    subjects = defaultdict(list)
     for note in notes:
-        subjects.setdefault(note.text, []).append(note.subject)
-    found = []
-    for text, (*others, last) in subjects.items():
-        subject = f"Each of {', '.join(others)} and {last}" if others and last else last
-        found.append(f"{subject} {text}".lstrip())
-    return found
+        subjects[note.text].append(note.subject)
+    return [
+        f"{'Each of ' if names[1:] else ''}{', '.join(names)} {text}".lstrip()
+        for text, names in subjects.items()
+    ]

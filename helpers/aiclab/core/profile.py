@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics import Array, quietly, take
+from ..numerics import Array
 from ..numerics.climb import Peaks, climb, heights, simplex, with_springs
 from ..numerics.differences import parabolas
 from .model import Model, in_order
@@ -53,24 +53,19 @@ class Walk:
     end : float
         Where the cut was reached. Until it is, this is the quantity's bound.
     step : float
-        How far the next target lies from here.
+        How far the next target lies from here. The first is a rough `error`, but no longer than
+        the quantity itself, lest it leap over many decades.
     twin : Walk
         The walk that set out the other way.
     """
 
-    def __init__(self, start: Point, column: Any, side: int, bound: float, cut: float, step: float):
+    def __init__(self, start: Point, column: Any, side: int, bound: Any, cut: float, error: float):
         self.path, self.here, self.latest = [start], start, start
-        self.column, self.side, self.cut = column, side, cut
+        self.column, self.side, self.cut, self.error = column, side, cut, error
         self.end = self.bound = bound
         self.beyond: Point | None = None
-        self.doubts, self.twin = 0, self
-        self.size = abs(start.value) + step  # a distance that is not small for this quantity
-        self.step = self.first_step = min(step, self.ahead(bound))
-
-    @property
-    def is_lost(self) -> bool:
-        """Once the walking is over: whether it had yet to finish."""
-        return self.step != 0
+        self.doubts, self.twin = 0.0, self
+        self.step = min(error, abs(start.value or error) + 1e-12 * error, self.ahead(bound))
 
     def ahead(self, value: float) -> float:
         """How far outward from here a value lies."""
@@ -108,19 +103,21 @@ class Walk:
         A fit that ran off to infinity is level on both sides for many decades, and only then falls
         on the way back. So unless the other side has fallen, "far" is very far.
         """
-        travelled, room = -self.ahead(self.path[0].value), self.ahead(self.bound)
+        start = self.path[0].value
+        travelled, room = -self.ahead(start), self.ahead(self.bound)
         other_side_has_fallen = self.twin.latest.root > 0.5
-        is_far = travelled > self.size * (10 if other_side_has_fallen else 1e7)
+        is_far = travelled > (abs(start) + self.error) * (10 if other_side_has_fallen else 1e7)
         is_at_bound = room < 1e-80 * travelled
         self.step = 0 if is_at_bound or (is_far and is_level) else min(step, 10 * self.step, room)
 
     def _close_in(self, gap: float, secant: float) -> None:
-        """Step into the gap between here and beyond: by the secant, or else by halves."""
-        size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
-        longest = 10 * (size + travelled) or gap  # a gap of many decades is crossed one at a time
-        self.step = min(secant if 0 < secant < gap else gap / 2, longest)
-        if gap < 1e-5 * min(size, travelled + self.first_step):  # the profile jumps here
-            self.doubts = DOUBTS
+        """Step into the gap between here and beyond: by the secant, or else by halves.
+
+        If the halving goes on and on, the profile jumps here, and the doubts add up.
+        """
+        is_smooth = 0 < secant < gap
+        self.step = secant if is_smooth else gap / 2
+        self.doubts += 0 if is_smooth else 0.2
 
 
 class Profiler:
@@ -132,10 +129,8 @@ class Profiler:
 
     simplexes = 30  # how many more stalled climbs the simplex, which is slow, may finish
 
-    @quietly()
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
         self.surface, self.origins, self.quantities = in_order(model, rows), origins, quantities
-        self.size = abs(np.hstack([1, rows.y.ravel(), *rows.predictors])).max()
         self.top = heights(self.surface, origins)[0]
 
     def roots(self, theta: Array) -> Array:
@@ -143,22 +138,18 @@ class Profiler:
         loss = self.top - heights(self.surface, theta)
         return np.sign(loss) * np.sqrt(2 * abs(loss))
 
-    @quietly()
-    def walks(self, bounds: Array, cuts: Array, stride: float = 0.7) -> list[Walk]:
+    def walks(self, bounds: Any, cuts: Array, stride: float = 0.7) -> list[Walk]:
         """Walk down and up each quantity, toward its bounds, from each origin within its cut.
 
         Each step aims to add `stride` to the root.
         """
+        roots, (values, errors) = self.roots(self.origins), self._values_and_errors(self.origins)
         walks = []
-        for theta, root in zip(self.origins, self.roots(self.origins)):
-            if root > cuts.max():
-                continue
-            values, errors = self._values_and_errors(theta[None])
-            for j in np.flatnonzero(root < cuts):
-                for side, bound in zip((-1, 1), bounds[j]):
-                    start = Point(theta, values[j], root)
-                    walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[j]))
-                walks[-1].twin, walks[-2].twin = walks[-2:]
+        for i, j in np.argwhere(roots[:, None] < cuts):
+            start = Point(self.origins[i], values[i, j], roots[i])
+            for side, bound in zip((-1, 1), bounds[j]):
+                walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[i, j]))
+            walks[-1].twin, walks[-2].twin = walks[-2:]
         return self.finish(walks, stride)
 
     def finish(self, walks: list[Walk], stride: float = 0.7, turns: int = TURNS) -> list[Walk]:
@@ -175,23 +166,22 @@ class Profiler:
 
     def _values_and_errors(self, theta: Array) -> tuple[Array, Array]:
         """The quantities, and how far they move if each parameter alone moves by its error."""
-        _, gradient, hessian = self.surface.slopes(theta, np.array([0]))
-        firmness = np.sqrt(abs(hessian[0].diagonal())) + abs(gradient[0])
-        firmness += 0.001 / np.maximum(abs(theta[0]), self.size)  # for one that has no slope
+        _, gradient, hessian = self.surface.slopes(theta, np.arange(len(theta)))
+        firmness = np.sqrt(abs(hessian.diagonal(0, 1, 2))) + abs(gradient)
+        firmness += 0.001 / (1 + abs(theta))  # for one that has no slope
         found = parabolas(lambda at, _: self.quantities(at), theta, *self.surface.bounds[:, 0])
-        errors = np.linalg.norm(found.slope[0].T / firmness, axis=1)
-        return found.value[0], np.where(errors > 0, errors, 1)
+        errors = np.linalg.norm(found.slope / firmness[..., None], axis=1)
+        return found.value, np.where(errors > 0, errors, 1)
 
     def _pull(self, walks: list[Walk]) -> Peaks:
         """Climb from where each walk is, with a spring toward its next target."""
-        thetas = np.array([walk.here.theta for walk in walks])
-        columns = np.array([[walk.column] for walk in walks])
-        steps = np.array([[walk.side * walk.step] for walk in walks])
-        values = take(self.quantities(thetas), columns)
+        thetas, values, _ = map(np.array, zip(*[walk.here for walk in walks]))
+        columns = np.array([walk.column for walk in walks])
+        steps = np.array([walk.side * walk.step for walk in walks])
 
         def stretch(theta: Array, which: Any) -> Array:
-            moved = take(self.quantities(theta), columns[which]) - values[which]
-            return STIFFNESS * (moved / steps[which] - 1)
+            moved = self.quantities(theta)[range(len(theta)), columns[which]] - values[which]
+            return STIFFNESS * (moved / steps[which] - 1)[:, None]
 
         pulled = with_springs(self.surface, stretch)
         rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]

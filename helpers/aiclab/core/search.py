@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..numerics import Array, quietly, take
+from ..numerics import Array, take
 from ..numerics.climb import Peaks, climb, simplex
 from .changepoints import change_points, in_each_gap
 from .model import Model, factors
 from .recording import log_likelihood
 from .rows import Rows
 from .soundness import EXACT, is_pointwise, mark_spikes
-from .starts import by_trial, distinct, thinned, trials
+from .starts import distinct, thinned, trials
 
 TOLERANCE = 1e-9  # a climb has converged when it stands to gain less than this
 TIE = 1e-6  # log-likelihoods that are closer than this are equal
@@ -17,7 +17,6 @@ STEPS = 300  # the budget of one climb
 FEW = 300  # with over twice this many points, the wide search is done on this many
 
 
-@quietly()
 def search(
     model: Model, rows: Rows, tolerance: float = TOLERANCE, near: Array | None = None
 ) -> Peaks:
@@ -60,8 +59,7 @@ def _starts(model: Model, rows: Rows) -> Array:
     is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
     if is_long and (model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select(0))):
         return np.array([_shortlist(model, thinned(one, size)) for one in rows])
-    starts = model.starts(rows)
-    return np.array([by_trial(model, one) for one in rows]) if starts is None else starts
+    return model.starts(rows)
 
 
 def _shortlist(model: Model, few: Rows) -> Array:

@@ -69,9 +69,9 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
         raise ValueError(
             f"No parameters of {model!r} that were tried allow every observation, least of all "
             f"y = {rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under "
-            "the model? A function of your own should work in logs, lest it underflow. Unless its "
-            "noise is constant, a curve must be above zero, even at a blank, so give it a "
-            "background, such as the deaths among controls."
+            "the model? A function of your own should work in logs, lest it underflow. Lognormal "
+            "noise needs y above zero. Unless its noise is constant, a curve must be above zero, "
+            "even at a blank, so give it a background, such as the deaths among controls."
         )
     if peak.height < SPIKE / 2:
         raise ValueError(

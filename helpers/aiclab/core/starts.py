@@ -5,16 +5,19 @@ So trial values are drawn round all of those. The draws are always the same, and
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..numerics import Array
 from ..numerics.climb import Surface, heights
-from .model import Model
 from .rows import Rows
 
+if TYPE_CHECKING:
+    from .model import Model
 
-def trials(model: Model, rows: Rows, count: int) -> Array:
+
+def trials(model: "Model", rows: Rows, count: int) -> Array:
     """Plausible values of theta for one set. The first is the user's start, or else ones."""
     rng, shape = np.random.default_rng(0), (count, len(model.names))
     columns = [*rows.predictors, rows.y[0].ravel()]
@@ -55,13 +58,13 @@ def explore(surface: Surface, pool: Array, keep: int) -> Array:
     return np.vstack([pool[0], best])
 
 
-def by_trial(model: Model, rows: Rows, effort: int = 2) -> Array:
+def by_trial(model: "Model", rows: Rows) -> Array:
     """One set's starts, for a model that offers none."""
     p = len(model.names)
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()
-    pool = trials(model, rows, 50 * effort * min(p, 6))
-    return explore(model.surface(rows), pool, keep=effort * min(p + 1, 6))
+    pool = trials(model, rows, 100 * min(p, 6))
+    return explore(model.surface(rows), pool, keep=min(p + 2, 8))
 
 
 def tail_heavy(count: int) -> Array:

@@ -186,8 +186,7 @@ def _is_plain(y: Array, discrete: bool) -> bool:
 def _check_column(model: Model, column: pd.Series, rows: Rows) -> None:
     """The checks that `fit` makes."""
     values = numbers(column, "the column")
-    if model.discrete:
-        check_counts(values, column, "the column", not model.trusted)
+    check_counts(model, values, column, "the column")
     check_data(model, rows.present())
 
 

@@ -24,15 +24,14 @@ def condense(rows: Rows) -> dict[str, Array]:
     values = np.arange(1.0, table.shape[1] + 1)
     zeros, cells, counts = (weights * term @ at_cells @ to_nodes for term in (y == 0, y > 0, y))
 
-    # Every cell above zero is first put at the middle node, which gets f right.
-    middle = len(nodes) // 2
-    cells[:, middle] -= table.sum(axis=1)
-    counts[:, middle] -= table @ values
+    # Every cell above zero is first put at one node, which gets f right.
+    cells[:, 0] -= table.sum(axis=1)
+    counts[:, 0] -= table @ values
     # Points with y = 1 and y = 2 then make up the right numbers of cells and counts at each node.
     ones, twos = 2 * cells - counts, counts - cells
     return {
         "y": np.tile([*np.repeat([0.0, 1, 2], len(nodes)), *values], (len(y), 1)),
-        "exposure": np.array([[*nodes] * 3 + [nodes[middle]] * len(values)]),
+        "exposure": np.array([[*nodes] * 3 + [nodes[0]] * len(values)]),
         "weights": np.hstack([zeros, ones, twos, table]),
     }
 

@@ -76,19 +76,18 @@ class Distribution(Model):
         return self._fixed | dict(zip(self.names, unpack(theta)))
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        if not self._formulas:
-            log_prob = self._family.logpmf if self.discrete else self._family.logpdf
-            return log_prob(rows.y, **self._named(theta))
-        *shapes, scale = unpack(theta)
-        y = rows.y - self._fixed["loc"]
-        log_p = self._formulas.log_density(y / scale, *shapes) - np.log(scale)
-        return log_p if y.min() > 0 else np.where(y > 0 if shapes else y >= 0, log_p, -np.inf)
+        if self._formulas and rows.y.min() > self._fixed["loc"]:
+            *shapes, scale = unpack(theta)
+            z = (rows.y - self._fixed["loc"]) / scale
+            return self._formulas.log_density(z, *shapes) - np.log(scale)
+        log_prob = self._family.logpmf if self.discrete else self._family.logpdf
+        return log_prob(rows.y, **self._named(theta))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        if self._formulas:
+        if self._formulas:  # the methods by which SciPy defines a family skip its slow checks
             *shapes, scale = unpack(theta)
             z = np.maximum(rows.y - self._fixed["loc"], 0) / scale
-            return self._formulas.log_tail(upper, z, *shapes)
+            return (self._family._logsf if upper else self._family._logcdf)(z, *shapes)
         if not self._is_scipys:
             return super().log_tail(theta, rows, upper)
         tail = self._family.logsf if upper else self._family.logcdf

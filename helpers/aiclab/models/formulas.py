@@ -16,12 +16,7 @@ from .normal import log_normal, mean_and_spread
 
 class Formulas(NamedTuple):
     log_density: Callable[..., Array]  # of z and any shape
-    log_tail: Callable[..., Array]  # of upper, z and any shape
     estimate: Callable[[Rows, Array], list[Array]]  # any shape and the scale, from y − loc
-
-
-def _from_hazard(upper: bool, total_hazard: Array) -> Array:
-    return -total_hazard if upper else np.log(-np.expm1(-total_hazard))
 
 
 def _lognormal_density(z: Array, s: Array) -> Array:
@@ -53,6 +48,10 @@ def _weibull_estimate(rows: Rows, y: Array) -> list[Array]:
     return [c, np.exp(mean + u.max(axis=1)) * total ** (1 / c)]
 
 
+def _gamma_density(z: Array, a: Array) -> Array:
+    return (a - 1) * np.log(z) - z - special.gammaln(a)
+
+
 def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
     """Solve log a − ψ(a) = log mean − mean log, by Newton's method on 1/a (Minka, 2002)."""
     mean = rows.average(y)
@@ -66,20 +65,8 @@ def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
 
 
 FORMULAS = {
-    "expon": Formulas(np.negative, _from_hazard, lambda rows, y: [rows.average(y)]),
-    "gamma": Formulas(
-        lambda z, a: (a - 1) * np.log(z) - z - special.gammaln(a),
-        lambda upper, z, a: np.log((special.gammaincc if upper else special.gammainc)(a, z)),
-        _gamma_estimate,
-    ),
-    "lognorm": Formulas(
-        _lognormal_density,
-        lambda upper, z, s: special.log_ndtr(np.log(z) / (-s if upper else s)),
-        _lognormal_estimate,
-    ),
-    "weibull_min": Formulas(
-        _weibull_density,
-        lambda upper, z, c: _from_hazard(upper, np.exp(c * np.log(z))),
-        _weibull_estimate,
-    ),
+    "expon": Formulas(np.negative, lambda rows, y: [rows.average(y)]),
+    "gamma": Formulas(_gamma_density, _gamma_estimate),
+    "lognorm": Formulas(_lognormal_density, _lognormal_estimate),
+    "weibull_min": Formulas(_weibull_density, _weibull_estimate),
 }

@@ -138,26 +138,15 @@ class ByGroup(Wrapper):
         return Surface(height, slopes, self.bounds(rows), rows.points // len(pairs))
 
     def starts(self, rows: Rows) -> Array:
-        """The groups' own guesses or fits, with what is shared at its mean or across its range.
-
-        If there are no guesses, the fit that pools all groups is a start too.
-        """
-        parts = [part.rows for part in self.parts(rows)]
-        own: Any = list(map(self.inner.guess, parts))
-        found = []
-        if own[0] is None:
-            pooled, *own = (
-                search(self.inner, some).theta[:, 0] for some in [replace(rows, group=None), *parts]
-            )
-            found.append(self._joined([pooled], pooled))
-        found.append(self._joined(own, np.nanmean(own, axis=0)))
-        if rows.n.min() < FEW or has_states(self):  # then there may well be several peaks
-            low, high = np.nanmin(own, axis=0), np.nanmax(own, axis=0)
-            found += [self._joined(own, low + share * (high - low)) for share in (0, 0.1, 1)]
-        return np.stack(found, axis=1)
-
-    def _joined(self, own: Any, shared: Array) -> Array:
-        """Theta, from each group's values, (groups, sets, inner), and the shared, (sets, inner)."""
-        theta = np.empty((len(shared), len(self.names)))
-        theta[:, self.places] = np.where(self.is_shared, shared, own).swapaxes(0, 1)
+        """The pooled estimate; and the groups' own, with what is shared at their median or ends."""
+        parts = [replace(rows, group=None), *(part.rows for part in self.parts(rows))]
+        each: Any = [*map(self.inner.guess, parts)]
+        if each[0] is None:
+            each = [search(self.inner, some).theta[:, 0] for some in parts]
+        pooled, *own = each
+        may_have_peaks = rows.n.min() < FEW or has_states(self)
+        shared = np.nanquantile(own, [0.5, 0, 1] if may_have_peaks else [0.5], axis=0)
+        tries = [[pooled] * len(own), *np.where(self.is_shared, shared[:, None], own)]
+        theta = np.empty((len(rows), len(tries), len(self.names)))
+        theta[..., self.places] = np.moveaxis(tries, 2, 0)
         return theta

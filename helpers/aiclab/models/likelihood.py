@@ -8,7 +8,7 @@ import numpy as np
 from ..core.model import Model
 from ..core.rows import Rows
 from ..core.soundness import is_pointwise
-from ..core.starts import by_trial, trials
+from ..core.starts import trials
 from ..numerics import Array
 from .written import Bounds, Start, Written, arguments, read_parameters
 
@@ -47,7 +47,7 @@ class Likelihood(Model):
         sample: Callable[..., Any] | None = None,
     ) -> None:
         names = arguments(log_prob, start)
-        self.uses = ("x",) if names[:1] == ["x"] and "x" not in dict(start or {}) else ()
+        self.uses = ("x",) if names[:1] == ["x"] else ()
         self.discrete = bool(discrete)
         self.parameters = read_parameters(names[len(self.uses) :], start, bounds)
         self._log_prob = Written(log_prob, "log_prob", ("y", *self.uses), self.names)
@@ -66,12 +66,6 @@ class Likelihood(Model):
             return super().draw(theta, rows, sets, rng)
         data = rng, rows.points, *[rows.x] * len(self.uses)
         return np.array([self._sampler.once(theta[0], *data) for _ in range(sets)])
-
-    def starts(self, rows: Rows) -> Array:
-        """A function that takes one trial at a time is slow, so it gets half the effort."""
-        one = rows.select(0)
-        effort = 2 if self._log_prob.broadcasts(trials(self, one, 9), one.x, one.y) else 1
-        return np.array([by_trial(self, one, effort) for one in rows])
 
     def check(self, rows: Rows) -> None:
         """Rows are sorted, merged and resampled, so the function must not care which it gets."""

@@ -42,7 +42,7 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
         shared[:, :, state] -= moved
         near = states[:, None, [*range(smaller.k), state]]
         tries = _fitted(mixture, shared, near, rows, surface.bounds[0])
-        found.append(take(tries, _local_bests(heights(surface, tries))[:, :keep]))
+        found.append(take(tries, np.argsort(-heights(surface, tries))[:, :keep]))
     return np.hstack(found)
 
 
@@ -70,9 +70,3 @@ def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Arr
     # The heaviest state goes last, as its weight takes up the slack.
     theta = mixture.join(states.reshape(sets * ways, k, -1), weights, weights)
     return np.maximum(theta.reshape(sets, ways, -1), low[:, None])
-
-
-def _local_bests(height: Array) -> Array:
-    """Each set's tries in order of height, but with those that beat both neighbours first."""
-    edged = np.pad(height, [(0, 0), (1, 1)], constant_values=-np.inf)
-    return np.lexsort([-height, (height <= edged[:, :-2]) | (height < edged[:, 2:])])

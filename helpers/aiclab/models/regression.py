@@ -162,11 +162,6 @@ class Regression(Model):
                 "there goes to zero. Use constant noise, or if it is a blank that was set to 0, "
                 "leave that row out."
             )
-        if self.noise == "lognormal" and rows.y.min() + rows.resolution / 2 <= 0:
-            raise ValueError(
-                f"Lognormal noise needs y above zero, but y holds {rows.y.min():g}. "
-                "Use another noise."
-            )
         if not self.built_in:
             self.curve.check(trials(self, rows, 1), rows.x)
 
