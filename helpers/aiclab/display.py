@@ -8,11 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .core.model import Model, has_states
-from .core.rows import Rows
+from .core.model import has_states
 from .models.mixture import Mixture
-from .models.states import States
-from .numerics import Array, quietly
 
 if TYPE_CHECKING:
     from .fitting import Fit
@@ -59,19 +56,3 @@ def _estimates(fit: Any) -> pd.DataFrame:
             cells["estimate"][name] = fit[name]
     table = pd.DataFrame(cells)
     return table[["w", *fit.model.model.names]].rename_axis("state") if by_state else table
-
-
-@quietly()
-def memberships(model: Model, theta: Array, rows: Rows) -> pd.DataFrame:
-    """A row for each point, and a column for each state. State 0 is that of extra zeros."""
-    if rows.group is not None:
-        each = [memberships(one.model, theta[:, one.places], one.rows) for one in model.parts(rows)]
-        return pd.concat(each).set_axis(np.hstack(rows.members())).sort_index()
-    if not isinstance(model, States):
-        raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
-    shares = model.shares(theta, rows)[:, 0]
-    first = int(isinstance(model, Mixture))
-    if isinstance(model.model, States):  # extra zeros round a mixture
-        inner = np.nan_to_num(model.model.shares(theta[:, :-1], rows)[:, 0])
-        shares = np.vstack([shares[0], shares[1] * inner])
-    return pd.DataFrame(shares.T, columns=pd.RangeIndex(first, first + len(shares), name="state"))

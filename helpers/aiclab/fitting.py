@@ -19,7 +19,7 @@ from .core.maximum import Maximum
 from .core.model import Model
 from .core.notes import notes, sentences
 from .core.rows import MAX_VALUES, Rows
-from .display import as_html, as_text, memberships
+from .display import as_html, as_text
 from .models.groups import ByGroup
 from .models.independent import Independent
 from .models.mixture import Mixture
@@ -184,10 +184,15 @@ class Fit:
         return tuple(sentences(note for note in notes(*self.maximum) if note.applies[0]))
 
     @property
+    @quietly()
     def memberships(self) -> pd.DataFrame:
         """For a mixture, the chance that each row is in each state. Extra zeros are state 0."""
-        shares = memberships(*self.maximum.on(self.data.rows))
-        return shares if self.data.index is None else shares.set_axis(self.data.index)
+        model: Any = self.maximum.model
+        states = sorted({one.state for one in model.quantities.values()} - {None})
+        if not states:
+            raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
+        shares = model.memberships(self.maximum.theta, self.data.rows)
+        return pd.DataFrame(shares.T, self.data.index, pd.Index(states, name="state"))
 
     def summary(self, level: float = 0.95, *, replicate: Any = None) -> pd.DataFrame:
         """Each parameter's `estimate`, its profile interval's `low` and `high`, and any `note`.

@@ -1,7 +1,6 @@
 """Profile intervals: where each profile sets out from, where it is cut, and how it is read."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,7 @@ class Profiles(Profiler):
             origins.append(thetas[np.unique(outermost)])
         # Where there may be several ridges, the parameters' own walks serve as scouts.
         is_rough = len(theta) <= FEW and (has_states(model) or not model.built_in)
-        self.scouted = model.ranges.T if is_rough else []
+        self.model, self.scouted = model, model.ranges.T if is_rough else []
         super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
 
     def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
@@ -62,8 +61,9 @@ class Profiles(Profiler):
         count, p = len(cuts), len(self.scouted)
         walks = self.walks([*bounds, *self.scouted], np.pad(cuts, (0, p), "minimum"))
         scouts = [walk for walk in walks if walk.column >= count]
-        if len(scouts) > 2 * p or any(scout.end == scout.bound for scout in scouts):
-            walks += self._second_look(walks[: 2 * count], scouts)  # there is no one closed peak
+        is_firm = len(scouts) == 2 * p and all(scout.end != scout.bound for scout in scouts)
+        if scouts and (has_states(self.model) or not is_firm):  # one closed peak needs one look
+            walks += self._second_look(walks[: 2 * count], scouts)
         return [self._span([one for one in walks if one.column == j]) for j in range(count)]
 
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
@@ -127,17 +127,16 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
             yield own, dict(items[run])
 
 
-def _columns(quantities: list[Parameter], theta: Array) -> Array:
-    return np.column_stack([one.value(theta) for one in quantities])
-
-
-def followed(best: Maximum, quantities: list[Parameter]) -> tuple[Profiles, Array, Array]:
+def followed(best: Maximum, quantities: Collection[Parameter]) -> tuple[Profiles, Any, Array]:
     """Their profiles and bounds, and a power for each: one that is infinite is followed as 1/it."""
-    values = partial(_columns, quantities)
-    powers = np.where(np.isinf(values(best.theta)[0]), -1, 1)
+
+    def values(theta: Array) -> Array:
+        return np.column_stack([one.value(theta) for one in quantities])
+
+    powers = np.where(np.isinf(values(best.theta)[0]), -1.0, 1.0)
     limits = best.model.bounds(best.rows)[:, 0].T
     bounds = [(one.low, one.high) if one.formula else limits[one.inputs] for one in quantities]
-    return Profiles(best, lambda theta: values(theta) ** powers), np.array(bounds), powers
+    return Profiles(best, lambda theta: values(theta) ** powers), bounds, powers
 
 
 def is_exact(best: Maximum, quantity: Parameter) -> Any:
@@ -152,25 +151,22 @@ def is_exact(best: Maximum, quantity: Parameter) -> Any:
 @quietly()
 def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float) -> pd.DataFrame:
     """`low` and `high` for each quantity, and a column `note` if there is anything to say."""
-    rows: dict[str, Any] = {}
-    for name, one in quantities.items():
-        if is_exact(whole, one):
-            n, q = whole.degrees(one.where)
-            squares = special.chdtri(n - q, [(1 - level) / 2, (1 + level) / 2])
-            scaled = whole.theta * np.sqrt(n / squares)[:, None]  # of which only sigma is read
-            rows[name] = *np.sort(one.value(scaled)), ""
-    for best, lot in batches(
-        whole, {name: one for name, one in quantities.items() if name not in rows}
-    ):
-        profiles, bounds, powers = followed(best, list(lot.values()))
+    rows: dict[str, Any] = dict.fromkeys(quantities)
+    for best, lot in batches(whole, quantities):
+        profiles, bounds, powers = followed(best, lot.values())
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
-        for name, (low, high, note), power in zip(lot, profiles.ends(bounds, cuts), powers):
-            ends = np.sort(np.array([low, high], float) ** power)
-            reached = [f"{end:g}" for end in ends if end in (lot[name].low, lot[name].high)]
-            if reached and ends[0] < ends[1]:
+        found = zip(lot.items(), profiles.ends(bounds, cuts), powers)
+        for (name, one), (*ends, note), power in found:
+            ends = np.power(ends, power)
+            if is_exact(best, one):
+                n, q = best.degrees(one.where)
+                squares = special.chdtri(n - q, [[(1 - level) / 2], [(1 + level) / 2]])
+                ends, note = one.value(best.theta * np.sqrt(n / squares)), ""  # only sigma is read
+            reached = [f"{end:g}" for end in sorted(ends) if end in (one.low, one.high)]
+            if reached:
                 note = f"runs to {' and to '.join(reached)}; ".replace("inf", "infinity") + note
-            rows[name] = *ends, note.removesuffix("; ")
-    return with_notes({name: rows[name] for name in quantities})
+            rows[name] = *sorted(ends), note.removesuffix("; ")
+    return with_notes(rows)
 
 
 def with_notes(rows: dict[str, tuple[float, float, str]]) -> pd.DataFrame:

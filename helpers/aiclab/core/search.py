@@ -57,7 +57,7 @@ def _starts(model: Model, rows: Rows) -> Array:
     """The model's own, or else trials. If the rows are many, the best peaks on a few of them."""
     size = FEW if rows.y.ndim == 2 and rows.x is None else 4 * FEW  # one column says it in fewer
     is_long = rows.points > 2 * size and rows.group is None and model.guess(rows) is None
-    if is_long and (model.built_in or is_pointwise(model, trials(model, rows, 5), rows.select(0))):
+    if is_long and is_pointwise(model, trials(model, rows, 5), rows.select(0)):
         return np.array([_shortlist(model, thinned(one, size)) for one in rows])
     return model.starts(rows)
 

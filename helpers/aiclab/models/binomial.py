@@ -1,7 +1,5 @@
 """So many successes out of so many trials. The trials are the rows' exposure."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..core.model import Model
@@ -11,7 +9,6 @@ from ..numerics import Array
 from .counts import mean_rate
 
 
-@dataclass(frozen=True)
 class Binomial(Model):
     r"""y successes in n trials, each with the chance `p`. Fit it with ``fit(model, y, trials=n)``.
 

@@ -1,7 +1,6 @@
 """The Poisson and the Negative Binomial."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -58,7 +57,6 @@ class _Bursts(Model):
         return rows.shrunk(condense) if pays else rows
 
 
-@dataclass(frozen=True)
 class Poisson(_Bursts):
     r"""Counts whose variance equals their mean, `mu`.
 
@@ -77,7 +75,6 @@ def _frequency(mu: Array, b: Array) -> Array:
     return np.where(b == 0, np.inf, mu / b)
 
 
-@dataclass(frozen=True)
 class NegativeBinomial(_Bursts):
     r"""Counts made in bursts, with mean `mu`, burst size `b` and variance mu (1 + b).
 

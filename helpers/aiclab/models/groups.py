@@ -85,6 +85,7 @@ class ByGroup(Wrapper):
     log_tail = partialmethod(_gathered, "log_tail")
     expected = partialmethod(_gathered, "expected")
     draw = partialmethod(_gathered, "draw")
+    memberships = partialmethod(_gathered, "memberships")
 
     def check(self, rows: Rows) -> None:
         if self.shared and len(self.names) > MAX_PARAMETERS:

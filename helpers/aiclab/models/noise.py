@@ -21,7 +21,6 @@ class Noise(NamedTuple):
     variance: Callable[..., Any]  # of y for each unit of exposure, or roughly so
     parameters: tuple[Parameter, ...] = ()
     limits: tuple[float, float] = (0, np.inf)  # of the curve
-    is_natural: bool = False  # the score by the curve is just (y − m)/variance
 
 
 def _lognormal() -> Model:
@@ -35,30 +34,25 @@ def _relative(m: Any, s: Any, rows: Any) -> Any:
 
 
 _ANY = -np.inf, np.inf
-NOISES: dict[Any, Noise] = {
-    "constant": Noise(
-        Normal, lambda m, s, rows: (m, s), lambda m, s, rows: s**2, (SIGMA,), _ANY, True
-    ),
+NOISES: dict[str, Noise] = {
+    "constant": Noise(Normal, lambda m, s, rows: (m, s), lambda m, s, rows: s**2, (SIGMA,), _ANY),
     "proportional": Noise(Normal, lambda m, s, rows: (m, s * m), _relative, (SIGMA,)),
     "lognormal": Noise(_lognormal, lambda m, s, rows: (s, m), _relative, (SIGMA,)),
     "known": Noise(
-        Normal, lambda m, s, rows: (m, rows.error), lambda m, s, rows: rows.error**2, (), _ANY, True
+        Normal, lambda m, s, rows: (m, rows.error), lambda m, s, rows: rows.error**2, (), _ANY
     ),
-    Poisson(): Noise(
-        Poisson, lambda m, s, rows: (m,), lambda m, s, rows: m / rows.scale, is_natural=True
-    ),
-    NegativeBinomial(): Noise(
+    "Poisson()": Noise(Poisson, lambda m, s, rows: (m,), lambda m, s, rows: m / rows.scale),
+    "NegativeBinomial()": Noise(
         NegativeBinomial,
         lambda m, s, rows: (m, s * m),
         lambda m, s, rows: m / rows.scale + s * m**2,
         (ALPHA,),
     ),
-    Binomial(): Noise(
+    "Binomial()": Noise(
         Binomial,
         lambda m, s, rows: (m,),
         lambda m, s, rows: m * (1 - m) / rows.scale,
         (),
         (0, 1),
-        True,
     ),
 }

@@ -1,7 +1,5 @@
 """The Normal distribution."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import log_ndtr
 
@@ -24,7 +22,6 @@ def mean_and_spread(rows: Rows, y: Array) -> tuple[Array, Array]:
     return mean, np.sqrt(rows.average((y - mean[:, None]) ** 2))
 
 
-@dataclass(frozen=True)
 class Normal(Model):
     r"""Measurements that scatter round one value `mu`, with standard deviation `sigma`.
 

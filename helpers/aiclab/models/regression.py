@@ -49,8 +49,8 @@ class Regression(Model):
         bounds: Bounds | None = None,
         noise: str | Model = "constant",
     ) -> None:
-        if not isinstance(noise, str | Model) or noise not in NOISES:
-            raise ValueError(f"noise must be one of {list(NOISES)}, not {noise!r}.")
+        if str(noise) not in NOISES:
+            raise ValueError(f"noise must be one of {', '.join(NOISES)}, not {noise!r}.")
         names = arguments(mean, start)
         own = read_parameters(names, start, bounds)
         if "x" in names and start is None:
@@ -58,7 +58,7 @@ class Regression(Model):
                 "The predictor must be the first argument of mean, as in "
                 "lambda x, v, k: v * x / (k + x)."
             )
-        self._noise, self.scatter = noise, NOISES[noise]
+        self._noise, self.scatter = noise, NOISES[str(noise)]
         self._family = self.scatter.family()
         self.discrete = self._family.discrete
         self.uses = ("x", "error") if noise == "known" else ("x", *self._family.uses)
@@ -69,7 +69,7 @@ class Regression(Model):
                 "Rename yours."
             )
         self.curve = Written(mean, "mean", ("x",), self.names[: len(own)])
-        self.has_start = any(parameter.start is not None for parameter in own)
+        self.has_start = start is not None and len(start)
 
     def __repr__(self) -> str:
         return f"Regression({self.curve!r}, noise={self.noise!r})"
@@ -116,15 +116,13 @@ class Regression(Model):
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Gauss and Newton's Hessian, J′ W J, needs only the curve's first derivatives, J."""
-        if not (rows.complete and self.scatter.is_natural):
+        if not (rows.complete and self.scatter.limits[0] < 0):
             return super().slopes(theta, rows)
         is_one_curve = (theta == theta[0]).all()  # as when replicates set out
         curve, jacobian, bend = self.curve_slopes(theta[:1] if is_one_curve else theta, rows)
         height = rows.total(self._family.log_prob(self._arguments(theta, rows, curve), rows))
-        if self.discrete:
-            curve = curve.clip(1e-14, self.scatter.limits[1] - 1e-14)
         weights = rows.weights / self.scatter.variance(curve, theta[:, -1:], rows)
-        residuals = (rows.y / rows.scale if self.discrete else rows.y) - curve
+        residuals = rows.y - curve
         pull = (weights * residuals)[:, None]
 
         own = np.arange(jacobian.shape[1])

@@ -55,6 +55,14 @@ class States(Wrapper):
         log_f = [log_seen(part.model, theta[:, part.places], rows) for part in self.parts(rows)]
         return softmax(self._log_terms(theta, log_f), axis=0)
 
+    def memberships(self, theta: Array, rows: Rows) -> Array:
+        """The same for one set, (states, points), with a state's own states told apart."""
+        found = self.shares(theta, rows)[:, 0]
+        if isinstance(self.model, States):  # extra zeros round a mixture
+            inner = np.nan_to_num(self.model.memberships(theta, rows))
+            return np.vstack([found[0], found[1] * inner])
+        return found
+
     def expected(self, theta: Array, rows: Rows) -> Any:
         pairs = zip(self.weights(theta), self.each("expected", theta, rows))
         return sum((weight * mean.T).T for weight, mean in pairs)

@@ -171,7 +171,9 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
     def slopes(theta: Array, sets: Array) -> Slopes:
         height, gradient, hessian = surface.slopes(theta, sets)
         if stretch(theta, sets).any():
-            pull = parabolas(lambda at, i: stretch(at, sets[i]), theta, *surface.bounds[:, 0])
+            pull = parabolas(
+                lambda at, i: stretch(at, sets[i]), theta, *surface.bounds[:, 0], False
+            )
             height -= np.vecdot(pull.value, pull.value) / 2
             gradient -= np.vecdot(pull.slope, pull.value[:, None])
             hessian -= pull.slope @ pull.slope.mT

@@ -51,15 +51,17 @@ def differentiate(function: Function, theta: Array, low: Array, high: Array) -> 
     return Derivatives(value, slope, hessian)
 
 
-def parabolas(function: Function, theta: Array, low: Array, high: Array) -> Parabolas:
+def parabolas(
+    function: Function, theta: Array, low: Array, high: Array, may_grow: Any = True
+) -> Parabolas:
     """Probe with a small part of each parameter, and again with other steps if those don't suit.
 
     A step is too long if the function is far from straight over it. It is too short if the rise is
-    lost in rounding, as it is when the parameter happens to lie near zero.
+    lost in rounding, as it is when the parameter happens to lie near zero. A function that ignores
+    most parameters would always seem so, and for that no step `may_grow`.
     """
     sizes = abs(np.array([theta, theta - low, high - theta]))  # it may lie close to a bound
     step = STEP * np.nan_to_num(sizes.min(axis=0, where=sizes > 0, initial=np.inf), posinf=1)
-    may_grow = True
     for attempt in range(6):
         step = np.clip(step, 1e-13 * abs(theta), (high - low) / 4)
         found = _parabolas(function, theta, step, low, high)
