@@ -84,15 +84,15 @@ class Profiles(Profiler):
     def _second_look(self, walks: list[Walk], scouts: list[Walk]) -> list[Walk]:
         """A walk follows one ridge, and another ridge may reach further.
 
-        So each side that closed is walked again, from the two furthest places where scouts ended.
+        So each side that closed is walked again, from the few furthest places where scouts ended.
         One that gets lost counts as far as it got.
         """
         thetas, _, roots = map(np.array, zip(*[scout.here for scout in scouts]))
         values, again = self.quantities(thetas), []
         for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
-            for i in np.argsort(-walk.side * values[:, walk.column])[:2]:
+            for i in distinct(walk.side * values[:, walk.column] / walk.first_step, 3):
                 start = Point(thetas[i], values[i, walk.column], roots[i])
-                step = (abs(walk.here.value - walk.path[0].value) or walk.error) / 10
+                step = (abs(walk.here.value - walk.path[0].value) or walk.first_step) / 10
                 again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
         for walk in self.finish(again, turns=10):
             if walk.step:

@@ -71,7 +71,8 @@ def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
     (hessian,) = model.surface(rows).slopes(theta, np.array([0]))[2]
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian * theta * theta.T))
     relative_errors = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
-    return np.flatnonzero((relative_errors > 0.5) | (abs(theta) > 1000 * abs(rows.y).max()))
+    is_loose = (relative_errors > 0.5) | (abs(theta) > 1000 * abs(rows.y).max())
+    return np.flatnonzero(is_loose | (is_loose.any() and theta.size < 5))  # rounding may hide one
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:

@@ -53,19 +53,18 @@ class Walk:
     end : float
         Where the cut was reached. Until it is, this is the quantity's bound.
     step : float
-        How far the next target lies from here. The first is a rough `error`, but no longer than
-        the quantity itself, lest it leap over many decades.
+        How far the next target lies from here.
     twin : Walk
         The walk that set out the other way.
     """
 
-    def __init__(self, start: Point, column: Any, side: int, bound: Any, cut: float, error: float):
+    def __init__(self, start: Point, column: Any, side: int, bound: Any, cut: float, step: float):
         self.path, self.here, self.latest = [start], start, start
-        self.column, self.side, self.cut, self.error = column, side, cut, error
+        self.column, self.side, self.cut = column, side, cut
         self.end = self.bound = bound
         self.beyond: Point | None = None
-        self.doubts, self.twin = 0.0, self
-        self.step = min(error, abs(start.value or error) + 1e-12 * error, self.ahead(bound))
+        self.doubts, self.twin = 0, self
+        self.step = self.first_step = min(step, self.ahead(bound))
 
     def ahead(self, value: float) -> float:
         """How far outward from here a value lies."""
@@ -106,18 +105,17 @@ class Walk:
         start = self.path[0].value
         travelled, room = -self.ahead(start), self.ahead(self.bound)
         other_side_has_fallen = self.twin.latest.root > 0.5
-        is_far = travelled > (abs(start) + self.error) * (10 if other_side_has_fallen else 1e7)
+        is_far = travelled > (abs(start) + self.first_step) * (10 if other_side_has_fallen else 1e7)
         is_at_bound = room < 1e-80 * travelled
         self.step = 0 if is_at_bound or (is_far and is_level) else min(step, 10 * self.step, room)
 
     def _close_in(self, gap: float, secant: float) -> None:
-        """Step into the gap between here and beyond: by the secant, or else by halves.
-
-        If the halving goes on and on, the profile jumps here, and the doubts add up.
-        """
-        is_smooth = 0 < secant < gap
-        self.step = secant if is_smooth else gap / 2
-        self.doubts += 0 if is_smooth else 0.2
+        """Step into the gap between here and beyond: by the secant, or else by halves."""
+        size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
+        longest = 10 * (size + travelled) or gap  # a gap of many decades is crossed one at a time
+        self.step = min(secant if 0 < secant < gap else gap / 2, longest)
+        if gap < 1e-5 * min(size, travelled + self.first_step):  # the profile jumps here
+            self.doubts = DOUBTS
 
 
 class Profiler:

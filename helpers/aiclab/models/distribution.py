@@ -150,7 +150,7 @@ class Distribution(Model):
         if self._family.name == "uniform" and not self._fixed:
             low, high = self._lowest(rows), np.where(rows.weights, rows.y, -np.inf).max(axis=1)
             return np.column_stack([low, high - low])
-        return self.guess(rows)
+        return None if self._family.name == "weibull_min" else self.guess(rows)
 
 
 def _shapes(family: Any, fixed: dict[str, float]) -> list[Parameter]:

@@ -34,18 +34,10 @@ def _weibull_density(z: Array, c: Array) -> Array:
     return np.log(c) + (c - 1) * log_z - np.exp(c * log_z)
 
 
-def _weibull_estimate(rows: Rows, y: Array) -> list[Array]:
-    """With u the centred log y, its mean weighted by exp(c u) is 1/c. Solved by Newton's method."""
+def _weibull_guess(rows: Rows, y: Array) -> list[Array]:
+    """From the mean and the spread of log y."""
     mean, spread = mean_and_spread(rows, np.log(y))
-    u, c = np.log(y) - mean[:, None], 1.28 / spread
-    for _ in range(50):
-        tilt = np.exp(c[:, None] * (u - u.max(axis=1, keepdims=True)))
-        total, first, second = (rows.average(tilt * term) for term in (1, u, u * u))
-        step = np.log(c * first / total) / (1 + c * (second / first - first / total))
-        c = c * np.exp(-step.clip(-1, 1))
-        if not np.any(abs(step) > 1e-7):
-            break
-    return [c, np.exp(mean + u.max(axis=1)) * total ** (1 / c)]
+    return [1.28 / spread, np.exp(mean + 0.45 * spread)]
 
 
 def _gamma_density(z: Array, a: Array) -> Array:
@@ -68,5 +60,5 @@ FORMULAS = {
     "expon": Formulas(np.negative, lambda rows, y: [rows.average(y)]),
     "gamma": Formulas(_gamma_density, _gamma_estimate),
     "lognorm": Formulas(_lognormal_density, _lognormal_estimate),
-    "weibull_min": Formulas(_weibull_density, _weibull_estimate),
+    "weibull_min": Formulas(_weibull_density, _weibull_guess),
 }

@@ -110,27 +110,25 @@ class Regression(Model):
     # The search.
 
     def curve_slopes(self, theta: Array, rows: Rows) -> Any:
-        """The curves, and their first and second derivatives by each of their own parameters."""
+        """The curves, and their derivatives by each of their own parameters."""
         q = len(self.curve.names)
-        return parabolas(lambda at, _: self.curves(at, rows), theta[:, :q], *self.ranges[:, :q])[:3]
+        return parabolas(lambda at, _: self.curves(at, rows), theta[:, :q], *self.ranges[:, :q])[:2]
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Gauss and Newton's Hessian, J′ W J, needs only the curve's first derivatives, J."""
         if not (rows.complete and self.scatter.limits[0] < 0):
             return super().slopes(theta, rows)
         is_one_curve = (theta == theta[0]).all()  # as when replicates set out
-        curve, jacobian, bend = self.curve_slopes(theta[:1] if is_one_curve else theta, rows)
+        curve, jacobian = self.curve_slopes(theta[:1] if is_one_curve else theta, rows)
         height = rows.total(self._family.log_prob(self._arguments(theta, rows, curve), rows))
         weights = rows.weights / self.scatter.variance(curve, theta[:, -1:], rows)
         residuals = rows.y - curve
         pull = (weights * residuals)[:, None]
 
-        own = np.arange(jacobian.shape[1])
+        own = slice(len(self.curve.names))
         gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, len(self.names)))
         gradient[:, own] = np.vecdot(jacobian, pull)
-        hessian[:, own[:, None], own] = jacobian * weights[:, None] @ jacobian.mT
-        # Where the curve has gone flat in a parameter, its own bend keeps the step from leaping.
-        hessian[:, own, own] = np.maximum(hessian[:, own, own], abs(np.vecdot(bend, pull)))
+        hessian[:, own, own] = jacobian * weights[:, None] @ jacobian.mT
         if self.scatter.parameters:
             squares, sigma = np.vecdot(pull[:, 0], residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma

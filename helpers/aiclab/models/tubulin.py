@@ -39,8 +39,7 @@ class TubulinConservation(Regression):
         gamma, phi = unpack(theta[:, :2])
         curve = self.curves(theta, rows)
         by_phi = np.square(np.square(curve / phi))
-        jacobian = np.stack([(curve - by_phi * phi) / gamma, by_phi], axis=1)
-        return curve, jacobian, jacobian / theta[:, :2, None]  # the bend need only be rough
+        return curve, np.stack([(curve - by_phi * phi) / gamma, by_phi], axis=1)
 
     def guess(self, rows: Rows) -> Array:
         """Spindles are a little shorter than both their limits, gamma × d and phi."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from . import Array
+from . import Array, take
 from .differences import Derivatives
 
 
@@ -22,11 +22,7 @@ def is_short(y: Array) -> bool:
 
 def _running_sums(terms: Array, y: Array) -> Array:
     """The sum of terms[..., :y] for each y."""
-    *shape, length = terms.shape
-    sums = np.zeros((*shape, length + 1))
-    np.add.accumulate(terms, axis=-1, out=sums[..., 1:])
-    firsts = np.arange(0, sums.size, length + 1).reshape(*shape, 1)
-    return sums.take(firsts + y.astype(np.intp))
+    return take(np.cumulative_sum(terms, axis=1, include_initial=True), y.astype(np.intp))
 
 
 def log_pmf(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Array:
@@ -80,7 +76,7 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
     """The log-probability of each count that `is_short`, with its derivatives by mu and by b."""
     j = np.arange(y.max())
     t = j / (mu + j * b)
-    first, second = _running_sums(np.array([t, t * t]), y)
+    first, second = _running_sums(t, y), _running_sums(t * t, y)
     c0, c1, c2 = c_and_slopes(b * exposure)
     c1, c2 = c1 * exposure**2, c2 * exposure**2 * exposure
     p = exposure / (1 + b * exposure)
