@@ -25,20 +25,11 @@ def akaike_weights(values: Any) -> Any:
 
     The weights come in the order given: a Series for a Series or a dict, and otherwise an array.
     """
-    values = pd.Series(values) if isinstance(values, dict) else values
-    array = np.asarray(values)
-    if array.dtype.kind not in "iuf" or array.ndim != 1:
-        raise TypeError(
-            "Pass a list of numbers, one AIC for each model, as in [fit.aic for fit in fits]."
-        )
-    if not (array.size and np.isfinite(array.min())):
+    labelled = pd.Series(values)
+    if labelled.dtype.kind not in "iuf" or not np.isfinite(labelled.min(skipna=False)):
         raise ValueError(
-            f"Weights need at least one finite value, and none that is missing or -inf: "
-            f"got {array}."
+            "Pass a list of numbers, one AIC for each model, as in [fit.aic for fit in fits]. At "
+            f"least one must be finite, and none missing or -inf: got {values!r:.200}."
         )
-    weights = deltas_and_weights(array.astype(float))[1]
-    return (
-        pd.Series(weights, values.index, name="weight")
-        if isinstance(values, pd.Series)
-        else weights
-    )
+    _, weights = deltas_and_weights(labelled.to_numpy(float))
+    return pd.Series(weights, labelled.index, name="weight") if hasattr(values, "keys") else weights

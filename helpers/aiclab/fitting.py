@@ -12,13 +12,14 @@ from scipy.special import ndtri
 
 from .bands import band
 from .columns import check_counts, whole_number
-from .core import recording, simulation
 from .core.family import PARTIAL
 from .core.intervals import check_level, intervals
 from .core.maximum import Maximum
 from .core.model import Model
 from .core.notes import notes, sentences
+from .core.recording import cdf, cdf_steps, log_likelihood, log_recorded
 from .core.rows import MAX_VALUES, Rows
+from .core.simulation import simulate
 from .display import as_html, as_text
 from .models.groups import ByGroup
 from .models.independent import Independent
@@ -84,7 +85,7 @@ def fit_observations(model: Model, data: Observations) -> "Fit":
     best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
     if (data.groups or best.rows.n != data.rows.points) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
-    return Fit(model, recording.log_likelihood(*best).item(), data, best)
+    return Fit(model, log_likelihood(*best).item(), data, best)
 
 
 def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> Model:
@@ -219,7 +220,7 @@ class Fit:
         A curve of counts is for each unit of exposure.
         """
         rows = new_rows(self, ("exposure", "trials", "error"), x=x, group=group)
-        found = band(self, replace(rows, exposure=None), replicate, check_level(level))
+        found = band(self, rows, replicate, check_level(level))
         index = pd.Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
         return pd.DataFrame(found.T, index, ["estimate", "low", "high"])
 
@@ -231,7 +232,7 @@ class Fit:
         """
         rows = new_rows(self, y=y, x=x, exposure=exposure, **others)
         check_counts(self.model, rows.y[0].T, y, "y")
-        log_p = recording.log_recorded(*self.maximum.on(rows))
+        log_p = log_recorded(*self.maximum.on(rows))
         if rows.truncated:
             log_p[rows.y != rows.y.clip(*rows.truncated)] = -np.inf
         return log_p[0]
@@ -245,7 +246,7 @@ class Fit:
         rows = new_rows(self, y=y, x=x, exposure=exposure, **others)
         half = rows.resolution / 2
         top = rows.rounded(rows.y - 0.999 * half) + half  # of all that is recorded as y or less
-        found = recording.cdf(*self.maximum.on(rows), top)
+        found = cdf(*self.maximum.on(rows), top)
         return self._labelled(self._levels(found), rows)
 
     def residuals(self, rng: Any = 0) -> Any:
@@ -255,7 +256,7 @@ class Fit:
         random place on its step of the CDF, and a censored row one in its tail; `rng` is a seed or
         a NumPy generator. For a table it is a DataFrame.
         """
-        bottom, top = recording.cdf_steps(*self.maximum.on(self.data.rows))
+        bottom, top = cdf_steps(*self.maximum.on(self.data.rows))
         level = bottom + (top - bottom) * np.random.default_rng(rng).random(top.shape)
         return self._labelled(ndtri(self._levels(level).clip(1e-15, 1 - 1e-15)), self.data.rows)
 
@@ -302,16 +303,16 @@ class Fit:
                 )
             rows = rows.repeated(size)
         rng = np.random.default_rng(rng)
-        y = simulation.simulate(*self.maximum.drawable.on(rows), 1, rng).y[0]
+        y = simulate(*self.maximum.drawable.on(rows), 1, rng).y[0]
         return self._labelled(y.astype(np.int64) if self.model.discrete else y)
 
-    def _levels(self, cdf: Array) -> Array:
-        if np.isnan(cdf).any():
+    def _levels(self, found: Array) -> Array:
+        if np.isnan(found).any():
             raise ValueError(
                 f"{self.model!r} gives no distribution at some of these x, as where a mean is "
                 f"below zero. Or else: {PARTIAL}"
             )
-        return cdf[0]
+        return found[0]
 
     def _labelled(self, y: Array, rows: Rows | None = None) -> Any:
         index = self.data.index if rows is self.data.rows else None

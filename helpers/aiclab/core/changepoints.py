@@ -9,7 +9,7 @@ from ..numerics import Array
 from ..numerics.climb import climb, heights
 from .model import Model
 from .rows import Rows
-from .starts import trials
+from .starts import tail_heavy, trials
 
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
@@ -28,15 +28,15 @@ def change_points(model: Model, rows: Rows, theta: Array) -> Array:
 def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, Array]:
     """One set's theta and height with parameter j in each gap between rows, and outside them.
 
-    The other parameters are refitted in some thirty gaps, and each gap borrows those of the
+    The other parameters are refitted in some forty gaps, and each gap borrows those of the
     nearest. Of very many gaps it takes those beside theta's, and a spread of the rest.
     """
-    x, surface = np.unique(rows.predictors), model.surface(rows)
-    x = np.r_[2 * x[0] - x[-1], x, 2 * x[-1] - x[0]]
+    surface = model.surface(rows)
+    x = np.pad(np.unique(rows.predictors), 1, "reflect", reflect_type="odd")
     gaps = np.clip((x[1:] + x[:-1]) / 2, *model.ranges[:, j])
     beside = gaps[np.argsort(abs(gaps - theta[j]))[:200]]
     gaps = np.union1d(gaps[:: len(gaps) // 7000 + 1], beside)
-    few = np.r_[beside[:5], gaps[:4], gaps[-4:], gaps[:: len(gaps) // 30 + 1]]
+    few = np.r_[beside[:5], np.quantile(gaps, tail_heavy(40), method="lower")]
     starts = np.tile(theta, (len(few), 1))
     starts[:, j] = few
     refitted = climb(surface, starts[None], 0.01, steps=8).theta[0]

@@ -116,15 +116,14 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
 
     A group that shares nothing is profiled alone. The size of a lot bounds the memory.
     """
-    left, lots = dict(quantities), []
+    left = dict(quantities)
     for part in factors(best.model, best.rows):
         within = part.places.searchsorted(np.arange(best.theta.size))  # places in the part
-        names = [name for name, one in left.items() if one.where == part.where]
-        own = Maximum(part.model, best.theta[:, part.places], part.rows)
-        lots.append((own, [(name, left.pop(name).copy(within)) for name in names]))
-    for own, items in [*lots, (best, list(left.items()))]:
-        for run in runs(len(items), 20_000 // own.theta.size**2 + 1):
-            yield own, dict(items[run])
+        if names := [name for name, one in left.items() if one.where == part.where]:
+            own = Maximum(part.model, best.theta[:, part.places], part.rows)
+            yield own, {name: left.pop(name).copy(within) for name in names}
+    for run in runs(len(left), 20_000 // best.theta.size**2 + 1):
+        yield best, dict([*left.items()][run])
 
 
 def followed(best: Maximum, quantities: Collection[Parameter]) -> tuple[Profiles, Any, Array]:

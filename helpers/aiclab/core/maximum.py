@@ -9,11 +9,13 @@ import numpy as np
 
 from ..numerics import Array, quietly
 from ..numerics.climb import Peaks
-from . import recording, simulation, soundness
 from .model import Model, factors, has_states, leaves
 from .notes import RUNS_OFF, loose
+from .recording import log_likelihood
 from .rows import Rows
 from .search import TOLERANCE, ascend, search
+from .simulation import simulate_merged
+from .soundness import EXACT, check_data, check_peak, check_sampler, is_pointwise
 from .starts import by_trial, distinct, explore, trials
 
 
@@ -31,45 +33,46 @@ def maxima(model: Model, rows: Rows) -> tuple[Peaks, Array]:
     peaks, reasons = search(model, rows), np.full(len(rows), "", dtype=object)
     is_plain = rows.complete and model.built_in  # then any peak is sound
     for i in np.flatnonzero(~(peaks.converged[:, 0] & is_plain)):
-        one = rows.select(i).present()
-        if refusal(soundness.check_peak, model, peaks[i, 0], one):
-            try:
-                peaks[i] = _next_best(model, one, peaks[i])
-            except ValueError as error:
-                reasons[i] = str(error)
+        try:
+            peaks[i] = _sound(model, rows.select(i).present(), peaks[i])
+        except ValueError as error:
+            reasons[i] = str(error)
     return peaks, reasons
 
 
-def _next_best(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
-    """The highest peak that passes the checks, when the very highest does not.
-
-    An unsound peak lures most starts and wins any race. So this search lets every climb finish. It
-    adds trials, in case the model's own starts were impossible, and starts at which a formula is
-    likely to be sound: all positive, with each parameter in turn a fraction, as a weight must be.
-    """
-    best = peaks[0]
+def _sound(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
+    """One set's peaks if the highest passes the checks, or else the highest peak that does."""
+    if not refusal(check_peak, model, peaks[0], rows):
+        return peaks
     if parts := factors(model, rows):
         for part in parts:
             own, (reason,) = maxima(part.model, part.rows)
             if reason:
                 raise ValueError(f"In {part.where[0]}: {reason}")
-            best.theta[part.places] = own.theta[0, 0]
-        return Peaks(best.theta, recording.log_likelihood(model, best.theta[None], rows), True)
+            peaks.theta[:, part.places] = own.theta[0, 0]
+        return Peaks(peaks.theta, log_likelihood(model, peaks.theta, rows), True)
 
-    if best.height < soundness.EXACT:
-        pool = trials(model, rows, 500)
-        starts, surface = [by_trial(model, rows), peaks.theta], model.surface(rows)
-        fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # the first, always kept, is a half
-        for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
-            tame = np.where(is_weight, fractions, abs(pool)).clip(*model.ranges)
-            starts.append(explore(surface, tame, keep=4))
-        ends = ascend(model, rows, np.vstack(starts)[None], TOLERANCE, race=False)[0]
-        for i in distinct(ends.height, 30):
-            end = ends[i]
-            if end.converged and not refusal(soundness.check_sound, model, end.theta[None], rows):
-                return end
-    soundness.check_peak(model, best, rows)
-    return best
+    if peaks.height[0] < EXACT:
+        peaks = _wider_search(model, rows, peaks.theta)
+    for i in distinct(peaks.height, 30):
+        if not refusal(check_peak, model, peaks[i], rows):
+            return peaks[i]
+    raise ValueError(refusal(check_peak, model, peaks[0], rows))
+
+
+def _wider_search(model: Model, rows: Rows, found: Array) -> Peaks:
+    """An unsound peak lures most starts and wins any race. So here every climb finishes.
+
+    To the peaks that were `found` it adds trials, in case the model's own starts were impossible,
+    and starts at which a formula is likely to be sound: all positive, with each parameter in turn a
+    fraction, as a weight must be.
+    """
+    pool, starts = abs(trials(model, rows, 500)), [by_trial(model, rows), found]
+    fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # the first, always kept, is a half
+    for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
+        tame = np.where(is_weight, fractions, pool).clip(*model.ranges)
+        starts.append(explore(model.surface(rows), tame, keep=4))
+    return ascend(model, rows, np.vstack(starts)[None], TOLERANCE, race=False)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ class Maximum:
     @classmethod
     def of(cls, model: Model, rows: Rows) -> "Maximum":
         """Check the data, search, and check the result. If that fails, a ValueError says why."""
-        soundness.check_data(model, rows)
+        check_data(model, rows)
         peaks, (reason,) = maxima(model, rows)
         if reason:
             raise ValueError(reason)
@@ -99,21 +102,21 @@ class Maximum:
         return self.model, self.theta, rows
 
     @cached_property
+    @quietly()
     def is_pointwise(self) -> bool:
         """Whether the model can be evaluated at other x than the data's."""
-        each = [] if self.rows.x is None else leaves(*self)
-        return all(soundness.is_pointwise(*leaf) for leaf in each)
+        return self.rows.x is None or all(is_pointwise(*leaf) for leaf in leaves(*self))
 
     @cached_property
     @quietly()
     def drawable(self) -> "Maximum":
         """Itself, once it is known that its simulations would be right."""
-        soundness.check_sampler(*self)
+        check_sampler(*self)
         return self
 
     def simulate(self, sets: int, rng: np.random.Generator) -> Rows:
         """New data sets from the fit, recorded as the data were."""
-        return simulation.simulate_merged(*self.drawable.on(self.rows), sets, rng)
+        return simulate_merged(*self.drawable.on(self.rows), sets, rng)
 
     @cached_property
     @quietly()

@@ -63,13 +63,9 @@ def _starts(model: Model, rows: Rows) -> Array:
 
 
 def _shortlist(model: Model, few: Rows) -> Array:
-    """Five starts: the best peak on a few rows, and its rivals. One with no hope becomes NaN."""
+    """Five starts: the best peak on a few rows, and its rivals, repeated if need be."""
     peaks = search(model, few, 1e-4)[0]
-    rivals = distinct(peaks.height, 5)[1:]
-    peaks = peaks[np.resize([0, *rivals], 5)]  # repeated if need be, so that every set has five
-    margin = 2 + 0.002 * few.n  # thinning may misjudge a height by this much for each row
-    peaks.theta[peaks.height < peaks.height[0] - margin] = np.nan
-    return peaks.theta
+    return peaks.theta[np.resize([0, *distinct(peaks.height, 5)[1:]], 5)]
 
 
 def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool = True) -> Peaks:

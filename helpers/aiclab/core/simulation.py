@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..numerics import Array, quietly
-from . import recording
 from .model import Model
+from .recording import cdf, log_recordable
 from .rows import Rows
 
 
@@ -16,7 +16,7 @@ def draw(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Gener
     y = np.asarray(model.draw(theta, rows, sets, rng), dtype=float)
     if rows.truncated is None:
         return y
-    if recording.log_recordable(model, theta, rows).min() < np.log(0.1):  # too few would pass
+    if log_recordable(model, theta, rows).min() < np.log(0.1):  # too few would pass
         return quantile(model, theta, rows, rng.random(y.shape))
     low, high = rows.truncated
     while (missed := (y < low) | (y > high)).any():
@@ -33,7 +33,7 @@ def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
 
     high = np.full(levels.shape, 32.0)
     for step in 32 / 2.0 ** np.arange(44):
-        reached = recording.cdf(model, theta, rows, value(high - step)) >= levels
+        reached = cdf(model, theta, rows, value(high - step)) >= levels
         high -= step * reached
     return value(high)
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..numerics import Array, quietly
+from ..numerics import Array
 from ..numerics.climb import Peaks
-from . import recording
 from .family import PARTIAL, Family, is_one
 from .model import Model, leaves
 from .parameters import spelled
+from .recording import log_recordable, log_recorded, log_seen
 from .rows import Rows
 from .starts import trials
 
@@ -56,7 +56,7 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
     """Raise a ValueError that says why, unless one set's search ended on a sound peak."""
     theta = peak.theta[None]
     if abs(peak.height) < EXACT:
-        check_sound(model, theta, rows)
+        _check_meaning(model, theta, rows)
     if peak.converged:
         return
     if peak.height > EXACT / 2 or any(not np.ptp(own.y) for *_, own in leaves(model, theta, rows)):
@@ -65,7 +65,7 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
             "point of a group, so there is zero spread round it and no noise to estimate."
         )
     if peak.height == -np.inf:
-        possible = recording.log_recorded(model, trials(model, rows, 50), rows) > -np.inf
+        possible = log_recorded(model, trials(model, rows, 50), rows) > -np.inf
         raise ValueError(
             f"No parameters of {model!r} that were tried allow every observation, least of all "
             f"y = {rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under "
@@ -87,7 +87,7 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
     )
 
 
-def check_sound(model: Model, theta: Array, rows: Rows) -> None:
+def _check_meaning(model: Model, theta: Array, rows: Rows) -> None:
     """Raise a ValueError unless the model means what it should at this theta."""
     for leaf, at, some in leaves(model, theta, rows):
         leaf.check_at(at, some)
@@ -95,9 +95,9 @@ def check_sound(model: Model, theta: Array, rows: Rows) -> None:
             _check_total(leaf, at, some)
     # A formula for a tail ends where floats do, and an integral sooner. There it bars the climb.
     # A log below -746 can only come from a formula that works in logs, and has no such end.
-    tails = recording.log_recordable(model, theta, rows)
+    tails = log_recordable(model, theta, rows)
     if rows.censored is not None:
-        tails = np.append(tails, recording.log_seen(model, theta, rows)[rows.censored != 0])
+        tails = np.append(tails, log_seen(model, theta, rows)[rows.censored != 0])
     if np.any((tails > -746) & (tails < (-700 if model.trusted else -50))):
         raise ValueError(
             f"At {spelled(model.values(theta))}, a limit of censoring or truncation lies so far "
@@ -144,7 +144,6 @@ def has_partial_totals(model: Model, theta: Array, rows: Rows) -> bool:
     return not all(is_one(totals(*leaf)[1]).all() for leaf in each)
 
 
-@quietly()
 def is_pointwise(model: Model, theta: Array, rows: Rows) -> bool:
     """Whether a row's result is the same among other rows, to within an ODE solver's error."""
     some = np.arange(rows.points)[rows.points // 3 :]

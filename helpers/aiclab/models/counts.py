@@ -14,8 +14,11 @@ from .dispersion import excess_spread, one_dispersion
 
 FEW = 100  # with fewer cells than this, the likelihood may well have two peaks
 _LIMIT = "the Poisson limit: no spread beyond counting noise"
-_ZEROS = "which gives only zeros"
-_MU = Parameter("mu", low=0, at_low=f"{_ZEROS}, so any shape of its own is undetermined")
+_ZEROS = (
+    "which gives only zeros, so any shape of its own is undetermined. For one state of a mixture, "
+    "ZeroInflated says the same with fewer parameters"
+)
+_MU = Parameter("mu", low=0, at_low=_ZEROS)
 ALPHA = Parameter("alpha", low=0, reciprocal=True, at_low=_LIMIT)  # theta holds 1/alpha
 
 
@@ -51,9 +54,8 @@ class _Bursts(Model):
         return rng.poisson(rng.gamma(mu / b, b * rows.scale, (sets, rows.points)))
 
     def condensed(self, rows: Rows) -> Rows:
-        if rows.exposure is None or not rows.complete or rows.y.size < 20_000:
-            return rows
-        pays = rows.points > len(rows.members()) * (100 + 2 * rows.y.max())
+        has_exposure = rows.exposure is not None and rows.complete
+        pays = has_exposure and rows.y.size > 20_000 and rows.points > 200 + 2 * rows.y.max()
         return rows.shrunk(condense) if pays else rows
 
 
@@ -63,7 +65,7 @@ class Poisson(_Bursts):
     .. math:: P(y) = \mu^y e^{-\mu} / y!
     """
 
-    parameters = (Parameter("mu", low=0, at_low=_ZEROS),)
+    parameters = (_MU,)
     guess = closed_form = staticmethod(mean_rate)
 
     def _mu_and_b(self, theta: Array) -> tuple[Array, Array]:

@@ -43,9 +43,6 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
     found = [preferred, np.resize(theta[distinct(height, 6)], (6, len(linear))), pool[0]]
-    if low == 0:  # least squares may stray below zero, so try a flatter fit too
-        flatter = projection._replace(y=(y + rows.average(y)) / 2)
-        found.append(flatter.solve(preferred[:, ~linear])[0])
     return np.vstack(found)
 
 
@@ -55,7 +52,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     It gets them round its start, if it has one, as far-flung ones can be very slow to solve.
     """
     pool = trials(model, rows, 2400)[:, : len(model.curve.names)]
-    if model.curve.broadcasts(pool[:9], rows.x):
+    if model.curve.at_once(np.empty((9, rows.points)), pool[:9], rows.x):
         return pool
     if model.has_start:
         nearby = pool[0] * np.random.default_rng(0).lognormal(0, 1.2, pool.shape)

@@ -50,10 +50,8 @@ class Likelihood(Model):
         self.uses = ("x",) if names[:1] == ["x"] else ()
         self.discrete = bool(discrete)
         self.parameters = read_parameters(names[len(self.uses) :], start, bounds)
-        self._log_prob = Written(log_prob, "log_prob", ("y", *self.uses), self.names)
-        self._sampler = sample and Written(
-            sample, "sample", ("rng", "size", *self.uses), self.names
-        )
+        self._log_prob = Written(log_prob, "log_prob", self.names)
+        self._sampler = sample and Written(sample, "sample", self.names)
 
     def __repr__(self) -> str:
         return f"Likelihood({self._log_prob!r})"

@@ -68,7 +68,7 @@ class Regression(Model):
                 f"{self.names[-1]} names the size of the noise, which is fitted for you. "
                 "Rename yours."
             )
-        self.curve = Written(mean, "mean", ("x",), self.names[: len(own)])
+        self.curve = Written(mean, "mean", self.names[: len(own)])
         self.has_start = start is not None and len(start)
 
     def __repr__(self) -> str:

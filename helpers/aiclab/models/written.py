@@ -72,22 +72,11 @@ class _Columns(dict[Any, Array]):
 
 @dataclass(frozen=True)
 class Written:
-    """A user's function of some `leading` arguments and then of parameters, point by point."""
+    """A user's function of the data and then of parameters, point by point."""
 
     function: Callable[..., Any]
     role: str
-    leading: tuple[str, ...]
     names: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        signature = inspect.signature(self.function)
-        try:
-            signature.bind(*self.leading, **dict.fromkeys(self.names))
-        except TypeError:
-            raise TypeError(
-                f"{self.role} must be a function of ({', '.join([*self.leading, *self.names])}), "
-                f"but it takes ({', '.join(signature.parameters)}). Check the names in start."
-            ) from None
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", self.role)
@@ -104,7 +93,7 @@ class Written:
             error.add_note(
                 f"Raised at {spelled(named)}. {self.role} is given arrays of floats, of any "
                 "length, so use NumPy's functions, and pass anything that differs from row to row "
-                "as x."
+                f"as x. Its parameters must be {', '.join(self.names)}: check the names in start."
             )
             raise
 
@@ -124,19 +113,15 @@ class Written:
 
     def many(self, theta: Array, x: Any, y: Any = None) -> Array:
         """The result for each row of theta and of y. It is NaN where the function raises."""
-        found = _blank(theta, x, y)
-        if len(found) > 4 + found.shape[1] // 500 and self._at_once(found, theta, x, y):
-            return found
-        found[:] = np.nan
-        for i in range(len(found)):
-            with suppress(Exception):
-                found[i] = self.each(i, theta, x, y)
+        found = theta[:, :1] + (np.zeros(len(x)) if y is None else y)
+        if len(found) <= 4 + found.shape[1] // 500 or not self.at_once(found, theta, x, y):
+            found[:] = np.nan
+            for i in range(len(found)):
+                with suppress(Exception):
+                    found[i] = self.each(i, theta, x, y)
         return found
 
-    def broadcasts(self, theta: Array, x: Any, y: Any = None) -> bool:
-        return self._at_once(_blank(theta, x, y), theta, x, y)
-
-    def _at_once(self, found: Array, theta: Array, x: Any, y: Any) -> bool:
+    def at_once(self, found: Array, theta: Array, x: Any, y: Any = None) -> bool:
         """Try to fill `found` in one call, as most formulas allow. Do plain calls agree?"""
         data = _copies(x, y)
         if hasattr(x, "columns"):
@@ -166,8 +151,3 @@ class Written:
 def _copies(x: Any, y: Any) -> list[Any]:
     """The data, as the function takes them. It may then do as it likes with them."""
     return [part.copy() for part in (y, x) if part is not None]
-
-
-def _blank(theta: Array, x: Any, y: Any) -> Array:
-    """An array with a row for each set, and a column for each point."""
-    return theta[:, :1] + (np.zeros(len(x)) if y is None else y)

@@ -29,7 +29,7 @@ class Surface(NamedTuple):
 
     def pieces(self, count: int) -> list[slice]:
         """Rows of theta are taken a few at a time, so that the arrays fit the processor's cache."""
-        return runs(count, 30_000 // self.size + 1)
+        return runs(count, 9000 // self.size + 1)
 
 
 @dataclass
