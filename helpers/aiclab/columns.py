@@ -53,7 +53,9 @@ def numbers(given: Any, role: str, columns: bool = True) -> Array:
             if np.size(given)
             else f"{role} is empty. Check any filter that you applied to it."
         )
-    array = np.ma.filled(given.astype(float), np.nan) if np.ma.isMA(given) else np.asarray(given)
+    if np.ma.is_masked(given):
+        raise ValueError(f"In {role}, some values are masked as missing. Leave those rows out.")
+    array = np.asarray(given)
     if array.dtype.kind not in "biuf":
         array = np.asarray(given, dtype=object)
         is_number = np.vectorize(isinstance, excluded=[1])(array, Real | Decimal | np.bool_)
@@ -62,11 +64,13 @@ def numbers(given: Any, role: str, columns: bool = True) -> Array:
         array = np.where(is_number, array, np.nan)
     values = array.astype(float)
     remedy = (
-        "Drop missing ones from this column alone, as in column.dropna(), and the same rows from "
-        "what goes with it. For columns that are separate samples, use compare_each, which leaves "
-        "blanks out. An infinity comes of a division by 0 or a log of 0."
+        "Drop them from this column alone, as in column.dropna(), and the same rows from what goes "
+        "with it."
+        if values.ndim == 1 or role != "y"
+        else "If the columns are separate samples, use compare_each, which leaves blanks out."
     )
-    refuse(~np.isfinite(values), given, role, "missing or infinite", remedy)
+    refuse(np.isnan(values), given, role, "missing", remedy)
+    refuse(np.isinf(values), given, role, "infinite", "Look for a division by 0 or a log of 0.")
     return values if columns else values.ravel()
 
 

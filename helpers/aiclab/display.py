@@ -33,8 +33,8 @@ def as_html(fit: "Fit") -> str:
 def _described(fit: "Fit") -> tuple[str, pd.DataFrame, list[str]]:
     """A title, a table of estimates, and the lines that go under it."""
     lines = [f"log-likelihood {fit.log_likelihood:.3f}, p = {fit.n_params}, AIC {fit.aic:.3f}"]
-    peaks = fit.maximum.peaks
-    if peaks and peaks.height.size > 1 and has_states(fit.maximum.model):
+    peaks: Any = fit.maximum.peaks
+    if peaks.height.size > 1 and has_states(fit.maximum.model):
         reached = np.sum(peaks.height > peaks.height.max() - 0.01)
         doubt = " A higher one may exist." if reached == 1 else ""
         lines.append(

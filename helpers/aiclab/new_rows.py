@@ -91,7 +91,7 @@ def _extends(best: Any, old: Rows, new: Rows) -> bool:
 
     That is so for a differential equation that is solved from the first x, if both begin there.
     """
-    if old.group is not None or old.x.ndim > 1:
+    if old.x.ndim > 1:
         return False
     x = np.union1d(old.x, new.x)
     both, *apart = (best.model.curve.many(best.theta, at)[0] for at in (x, old.x, new.x))

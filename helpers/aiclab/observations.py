@@ -153,7 +153,9 @@ def check_uses(model: Model, given: dict[str, Any]) -> None:
         if role in given and role not in model.uses:
             raise ValueError(f"{model!r} {advice}.")
         if role in model.uses and role not in {*given, "exposure"}:
-            raise ValueError(f"{model!r} needs {role} for each row: pass {role}=.")
+            raise ValueError(
+                f"{model!r} needs {'a predictor' if role == 'x' else role}: pass {role}=."
+            )
 
 
 def fields(given: dict[str, Any]) -> dict[str, Any]:
@@ -193,13 +195,12 @@ def _range(model: Model, truncated: Any, y: Any, rows: Rows) -> tuple[float, flo
     """The range of true values that would be recorded within the range given."""
     low, high = ends(truncated, "truncated")
     remedy = (
-        "It is the range that could have been recorded, so it must hold every value. A censored "
-        "value was recorded, so for a limit at which values are censored, leave truncated= out."
+        "It is the range that could have been recorded, so it must hold every value. One that "
+        "is censored at an end of that range lies outside it: for that limit, leave truncated= out."
     )
     is_outside = (rows.y < low) | (rows.y > high)
     is_outside |= (rows.side != 0) & (rows.y == np.where(rows.side > 0, high, low))
-    fault = f"outside truncated={tuple(truncated)}, or censored at its end"
-    refuse((rows.weights * is_outside)[0] > 0, y, "y", fault, remedy)
+    refuse((rows.weights * is_outside)[0] > 0, y, "y", f"outside truncated={truncated}", remedy)
     if model.discrete:
         low, high = np.ceil(low) if low > 0 or rows.y.min() < 0 else -np.inf, np.floor(high)
     half = rows.resolution / 2  # go out to the edges of the first and the last step in the range

@@ -92,7 +92,6 @@ class Family(ABC):
         """One row's distribution: the edges of cells, `cuts` among them, and each set's masses."""
 
         def density(y: Array) -> Array:
-            y = np.floor(y) if self.discrete else y
             log_p = self.log_prob(theta, row.repeated(len(y)).with_y(y[None]))
             if self.discrete and np.isnan(log_p).all() and 1 < len(y) < 500:
                 return np.hstack(list(map(density, y[:, None])))  # it may raise outside its support

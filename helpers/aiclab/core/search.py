@@ -70,7 +70,7 @@ def _shortlist(model: Model, few: Rows) -> Array:
 
 def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool = True) -> Peaks:
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
-    peaks = climb(model.surface(rows), starts, tolerance, STEPS, race and starts.shape[1] > 1)
+    peaks = climb(model.surface(rows), starts, tolerance, STEPS, race)
     peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
     has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)
     for i in np.flatnonzero(has_stalled):
@@ -102,8 +102,6 @@ def _in_best_gap(model: Model, rows: Rows, theta: Array, j: int) -> Peaks:
 
 def _ranked(peaks: Peaks, first: Array) -> Peaks:
     """Highest first. Of those that tie for the top, the nearest to the `first` start leads."""
-    if peaks.height.shape[1] == 1:
-        return peaks
     merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
     is_tied = merit >= merit.max(axis=1, keepdims=True) - TIE
     nearness = np.where(is_tied, distance(peaks.theta, first), np.inf)

@@ -45,10 +45,9 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
             model.log_prob(ends.theta[is_suspect], some.with_y(some.y + side * nudge))
             for side in (0, -1, 1)
         )
-        is_spike = is_suspect.copy()
-        is_spike[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
-        ends.height[is_spike] = EXACT if model.sigmas else SPIKE
-        ends.converged[is_spike] = False
+        is_suspect[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
+        ends.height[is_suspect] = EXACT if model.sigmas else SPIKE
+        ends.converged[is_suspect] = False
     return ends
 
 
@@ -146,7 +145,7 @@ def has_partial_totals(model: Model, theta: Array, rows: Rows) -> bool:
 
 def is_pointwise(model: Model, theta: Array, rows: Rows) -> bool:
     """Whether a row's result is the same among other rows, to within an ODE solver's error."""
-    some = np.arange(rows.points)[rows.points // 3 :]
+    some = slice(rows.points // 3, None)
     whole, part = model.log_prob(theta, rows), model.log_prob(theta, rows.at(some))
     return np.allclose(whole[:, some], part, 1e-6, 0.05, equal_nan=True)
 

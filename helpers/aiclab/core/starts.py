@@ -78,8 +78,7 @@ def thinned(rows: Rows, size: int) -> Rows:
     The points are ranked by y, and one stands for each run of them. The runs are short in the
     tails, so that an outlier or a narrow peak is not lost.
     """
-    nudge = 0 if rows.exposure is None else 1e-9  # so that zeros rank by their exposure
-    level = rows.y.reshape(-1, rows.points).sum(axis=0) + nudge
+    level = rows.y.reshape(-1, rows.points).sum(axis=0) + 1e-300  # so zeros rank by exposure
     order = np.argsort(level / rows.scale, axis=None)
     edges = np.unique(np.int64(rows.points * tail_heavy(size)))
     weights = np.add.reduceat(rows.weights[:, order], edges[:-1], axis=1)

@@ -24,7 +24,7 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     # A value at a limit of the curve, such as a count of zero, is moved a little way inside.
     (low, high), margin = model.scatter.limits, (model.discrete + rows.resolution) / 4 / rows.scale
     y = np.clip((abs(rows.y) if low == 0 else rows.y) / rows.scale, low + margin, high - margin)
-    root_weights = np.sqrt(rows.weights / model.scatter.variance(y, 1, rows))
+    root_weights = np.sqrt(rows.weights / model.variance(y, rows))
     linear = linear_parameters(curves, pool)
     projection = Projection(curves, y, root_weights, linear, model.ranges[:, : len(linear)])
 
@@ -43,6 +43,9 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
     found = [preferred, np.resize(theta[distinct(height, 6)], (6, len(linear))), pool[0]]
+    if low == 0:  # least squares may stray past a limit, so try a flatter fit too
+        flatter = projection._replace(y=(y + rows.average(y)) / 2)
+        found.append(flatter.solve(preferred[:, ~linear])[0])
     return np.vstack(found)
 
 

@@ -18,7 +18,7 @@ from .states import States
 MAX_STATES = 12
 MAX_WORK = 30_000_000  # states × columns × distinct rows
 
-_EMPTY = "State {} holds almost no observations, so its parameters mean little. Try fewer states."
+_EMPTY = "State {} holds almost no cells or rows, so its parameters mean little. Try fewer states."
 _NARROWEST = (
     "State {} is at the least width allowed. It may be a chance cluster, or ties at some limit."
 )

@@ -14,12 +14,10 @@ from .normal import SIGMA, Normal
 
 
 class Noise(NamedTuple):
-    """Both functions take the curve m, the noise's own parameter s as a column, and the rows."""
-
     family: Callable[[], Model]
-    arguments: Callable[..., tuple[Any, ...]]  # the family's parameters
-    variance: Callable[..., Any]  # of y for each unit of exposure, or roughly so
-    parameters: tuple[Parameter, ...] = ()
+    arguments: Callable[..., tuple[Any, ...]]  # the family's, from the curve m and the noise's size
+    power: int  # the variance is roughly in proportion to this power of the curve
+    parameters: tuple[Parameter, ...] = ()  # its size, if that is fitted
     limits: tuple[float, float] = (0, np.inf)  # of the curve
 
 
@@ -29,30 +27,13 @@ def _lognormal() -> Model:
     return Distribution(lognorm, loc=0)
 
 
-def _relative(m: Any, s: Any, rows: Any) -> Any:
-    return (s * m) ** 2
-
-
-_ANY = -np.inf, np.inf
-NOISES: dict[str, Noise] = {
-    "constant": Noise(Normal, lambda m, s, rows: (m, s), lambda m, s, rows: s**2, (SIGMA,), _ANY),
-    "proportional": Noise(Normal, lambda m, s, rows: (m, s * m), _relative, (SIGMA,)),
-    "lognormal": Noise(_lognormal, lambda m, s, rows: (s, m), _relative, (SIGMA,)),
-    "known": Noise(
-        Normal, lambda m, s, rows: (m, rows.error), lambda m, s, rows: rows.error**2, (), _ANY
-    ),
-    "Poisson()": Noise(Poisson, lambda m, s, rows: (m,), lambda m, s, rows: m / rows.scale),
-    "NegativeBinomial()": Noise(
-        NegativeBinomial,
-        lambda m, s, rows: (m, s * m),
-        lambda m, s, rows: m / rows.scale + s * m**2,
-        (ALPHA,),
-    ),
-    "Binomial()": Noise(
-        Binomial,
-        lambda m, s, rows: (m,),
-        lambda m, s, rows: m * (1 - m) / rows.scale,
-        (),
-        (0, 1),
-    ),
+_CONSTANT = Noise(Normal, lambda m, s: (m, s), 0, (SIGMA,), (-np.inf, np.inf))
+NOISES = {
+    "constant": _CONSTANT,
+    "known": _CONSTANT._replace(parameters=()),
+    "proportional": Noise(Normal, lambda m, s: (m, s * m), 2, (SIGMA,)),
+    "lognormal": Noise(_lognormal, lambda m, s: (s, m), 2, (SIGMA,)),
+    "Poisson()": Noise(Poisson, lambda m, s: (m,), 1),
+    "NegativeBinomial()": Noise(NegativeBinomial, lambda m, s: (m, s * m), 2, (ALPHA,)),
+    "Binomial()": Noise(Binomial, lambda m, s: (m,), 1, (), (0, 1)),
 }

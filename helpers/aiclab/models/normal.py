@@ -56,10 +56,8 @@ class Normal(Model):
         z = (rows.y - mu) / sigma
 
         def hessian(weights: Array) -> Array:
-            n, first, second = (np.vecdot(weights, z**power) for power in (0, 1, 2))
-            return (
-                np.array([[-n, -2 * first], [-2 * first, n - 3 * second]]).T / sigma[:, None] ** 2
-            )
+            """Its expectation, which it equals at the peak."""
+            return weights.sum(axis=1)[:, None, None] * np.diag([-1, -2]) / sigma[:, None] ** 2
 
         scores = np.stack([z, z * z - 1], axis=1) / sigma[:, None]
         return Derivatives(log_normal(z, sigma), scores, hessian)

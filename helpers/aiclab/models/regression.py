@@ -88,9 +88,16 @@ class Regression(Model):
     def _arguments(self, theta: Array, rows: Rows, curve: Array | None = None) -> Any:
         """The parameters of the noise's family, which are NaN where it does not allow the curve."""
         curve = self.curves(theta, rows) if curve is None else curve
-        if self.scatter.limits[0] == 0:
+        if self.scatter.power:
             curve = np.where(curve == curve.clip(*self.scatter.limits), curve, np.nan)
-        return self.scatter.arguments(curve, theta[:, -1:], rows)
+        return self.scatter.arguments(curve, theta[:, -1:] if rows.error is None else rows.error)
+
+    def variance(self, curve: Array, rows: Rows) -> Any:
+        """That of y for each unit of exposure, or roughly so, if any fitted size of noise is 1."""
+        _, _, power, _, (_, most) = self.scatter
+        if power:
+            return curve**power * (1 - curve / most) / rows.scale + 1e-300
+        return 1 if rows.error is None else rows.error**2
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
         return self._family.log_prob(self._arguments(theta, rows), rows)
@@ -116,20 +123,22 @@ class Regression(Model):
 
     def slopes(self, theta: Array, rows: Rows) -> Slopes:
         """Gauss and Newton's Hessian, J′ W J, needs only the curve's first derivatives, J."""
-        if not (rows.complete and self.scatter.limits[0] < 0):
+        if self.scatter.power > 1 or not rows.complete:
             return super().slopes(theta, rows)
         is_one_curve = (theta == theta[0]).all()  # as when replicates set out
         curve, jacobian = self.curve_slopes(theta[:1] if is_one_curve else theta, rows)
         height = rows.total(self._family.log_prob(self._arguments(theta, rows, curve), rows))
-        weights = rows.weights / self.scatter.variance(curve, theta[:, -1:], rows)
-        residuals = rows.y - curve
+        y, size = rows.y, theta[:, -1:] ** (2 * self.sigmas)  # which is 1 if there is no sigma
+        if self.discrete:
+            y, curve = y / rows.scale, curve.clip(1e-14, self.scatter.limits[1] - 1e-14)
+        weights, residuals = rows.weights / (self.variance(curve, rows) * size), y - curve
         pull = (weights * residuals)[:, None]
 
         own = slice(len(self.curve.names))
         gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, len(self.names)))
         gradient[:, own] = np.vecdot(jacobian, pull)
         hessian[:, own, own] = jacobian * weights[:, None] @ jacobian.mT
-        if self.scatter.parameters:
+        if self.sigmas:
             squares, sigma = np.vecdot(pull[:, 0], residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma
             hessian[:, -1, -1] = (squares + rows.n) / sigma**2
@@ -142,7 +151,7 @@ class Regression(Model):
         """Values of the curve's parameters, followed by a size of noise that suits them, if any."""
         curve = self.curves(theta, rows)
         squares = (rows.y / rows.scale - curve) ** 2 + (1e-16 * curve) ** 2  # never quite zero
-        size = np.sqrt(rows.average(squares / (self.scatter.variance(curve, 1, rows) + 1e-300)))
+        size = np.sqrt(rows.average(squares / self.variance(curve, rows)))
         return np.column_stack([theta, size])[:, : len(self.names)]
 
     # The checks.

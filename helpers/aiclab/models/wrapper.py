@@ -18,11 +18,6 @@ class Wrapper(Model):
         self.discrete, self.trusted, self.built_in = model.discrete, model.trusted, model.built_in
         self.uses = model.uses + also_uses
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self):
-            raise AttributeError(f"A model cannot be changed. Make a new one with another {name}.")
-        vars(self)[name] = value
-
     def declare(self, quantities: list[Parameter]) -> None:
         """Take these as the free parameters, in order, and the derived ones."""
         self.parameters = tuple(one for one in quantities if not one.formula)

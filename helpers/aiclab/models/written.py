@@ -78,6 +78,12 @@ class Written:
     role: str
     names: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        try:
+            inspect.signature(self.function).bind_partial(**dict.fromkeys(self.names))
+        except TypeError as error:
+            raise TypeError(f"{self.role} {error}. Check the names in start.") from None
+
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", self.role)
 
@@ -93,7 +99,7 @@ class Written:
             error.add_note(
                 f"Raised at {spelled(named)}. {self.role} is given arrays of floats, of any "
                 "length, so use NumPy's functions, and pass anything that differs from row to row "
-                f"as x. Its parameters must be {', '.join(self.names)}: check the names in start."
+                "as x."
             )
             raise
 
