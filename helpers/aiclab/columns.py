@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
+from pandas.api.types import infer_dtype, is_list_like
 
 from .core.model import Model
 from .core.rows import MAX_VALUES
@@ -24,7 +24,7 @@ def refuse(bad: Array, given: Any, role: str, fault: str, remedy: str) -> None:
     table, places = pd.DataFrame(given), []
     kind = table.index.name or ("row" if hasattr(given, "loc") else "position")
     for i, j in np.argwhere(bad.reshape(table.shape))[:3]:
-        value = table.iloc[[i], j].item()
+        (value,) = table.iloc[[i], j].to_numpy(object, na_value=np.nan)
         column = f" of column {table.columns[j]}" * (bad.ndim == 2)
         places.append(f"{value!r} at {kind} {table.index[i]}{column}".replace(".0 at", " at"))
     raise ValueError(
@@ -53,9 +53,7 @@ def numbers(given: Any, role: str, columns: bool = True) -> Array:
             if np.size(given)
             else f"{role} is empty. Check any filter that you applied to it."
         )
-    if np.ma.is_masked(given):
-        raise ValueError(f"In {role}, some values are masked as missing. Leave those rows out.")
-    array = np.asarray(given)
+    array = np.ma.filled(given.astype(float), np.nan) if np.ma.isMA(given) else np.asarray(given)
     if array.dtype.kind not in "biuf":
         array = np.asarray(given, dtype=object)
         is_number = np.vectorize(isinstance, excluded=[1])(array, Real | Decimal | np.bool_)
@@ -96,7 +94,7 @@ def predictors(x: Any) -> Any:
         raise ValueError(f"x must have rows, and columns with different names. It has {[*x]}.")
     found = x.reset_index(drop=True).astype(object)
     for name, column in found.items():
-        if pd.api.types.infer_dtype(column) == "string":
+        if infer_dtype(column) == "string":
             labels(column, f"x ({name})", len(x))
         else:
             found[name] = numbers(x[name], f"x ({name})")

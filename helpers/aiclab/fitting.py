@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 from scipy.special import ndtri
 
 from .bands import band
@@ -82,8 +83,9 @@ def fit(
 @quietly()
 def fit_observations(model: Model, data: Observations) -> "Fit":
     """The same, for data that have been checked."""
-    best = Maximum.of(applied(model, data.columns, data.groups), data.compact)
-    if (data.groups or best.rows.n != data.rows.points) and not best.is_pointwise:
+    rows = data.rows.present().merged(model.discrete)
+    best = Maximum.of(applied(model, data.columns, data.groups), rows)
+    if (data.groups or rows.n != data.rows.points) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
     return Fit(model, log_likelihood(*best).item(), data, best)
 
@@ -257,7 +259,7 @@ class Fit:
         a NumPy generator. For a table it is a DataFrame.
         """
         bottom, top = cdf_steps(*self.maximum.on(self.data.rows))
-        level = bottom + (top - bottom) * np.random.default_rng(rng).random(top.shape)
+        level = bottom + (top - bottom) * default_rng(rng).random(top.shape)
         return self._labelled(ndtri(self._levels(level).clip(1e-15, 1 - 1e-15)), self.data.rows)
 
     @quietly()
@@ -302,7 +304,7 @@ class Fit:
                     "those, or one for all."
                 )
             rows = rows.repeated(size)
-        rng = np.random.default_rng(rng)
+        rng = default_rng(rng)
         y = simulate(*self.maximum.drawable.on(rows), 1, rng).y[0]
         return self._labelled(y.astype(np.int64) if self.model.discrete else y)
 

@@ -1,7 +1,6 @@
 """The arguments of a fit, checked against each other and turned into rows of our own."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -87,11 +86,6 @@ class Observations:
     x_name: Any = None
     columns: tuple[Any, ...] = ()
     groups: tuple[Any, ...] = ()
-
-    @cached_property
-    def compact(self) -> Rows:
-        """As few points as will do."""
-        return self.rows.present().merged(self.discrete)
 
     def check_paired(self, **given: Any) -> None:
         """Raise a ValueError unless these have an entry for each row."""
@@ -181,7 +175,7 @@ def _on_grid(model: Model, rows: Rows, step: Any) -> Rows:
             "resolution must be one number above zero, the step to which measurements were "
             f"rounded. Counts take none. It is {step!r}, for {model!r}."
         )
-    exact = np.unique(rows.y if rows.censored is None else rows.y[rows.censored == 0])
+    exact = np.unique(rows.y[rows.side == 0])
     gaps = np.diff(exact) / step
     if np.any(abs(gaps - np.maximum(gaps.round(), gaps > 1e-6)) > 0.25):
         raise ValueError(

@@ -122,6 +122,10 @@ class Family(ABC):
     def names(self) -> tuple[str, ...]:
         return tuple(parameter.label for parameter in self.parameters)
 
+    @property
+    def n_params(self) -> int:
+        return len(self.parameters)
+
     @cached_property
     def ranges(self) -> Array:
         """The parameters' lower ends and their upper ends."""

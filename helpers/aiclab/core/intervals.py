@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy.special import chdtri, ndtri, stdtrit
 
 from ..numerics import Array, quietly, runs
 from .changepoints import change_points, in_each_gap
@@ -31,9 +31,9 @@ def check_level(level: float) -> float:
 def cut(level: float, degrees: tuple[float, float] | None) -> float:
     """The root of χ²₁; or with Normal noise, of n log(1 + F(1, n − q)/(n − q)), as for a line."""
     if degrees is None:
-        return special.ndtri((1 + level) / 2)
+        return ndtri((1 + level) / 2)
     n, q = degrees
-    return np.sqrt(n * np.log1p(special.stdtrit(n - q, (1 + level) / 2) ** 2 / (n - q)))
+    return np.sqrt(n * np.log1p(stdtrit(n - q, (1 + level) / 2) ** 2 / (n - q)))
 
 
 class Profiles(Profiler):
@@ -69,7 +69,7 @@ class Profiles(Profiler):
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
         """The range that the walks along one quantity cover, and any note."""
         note = ""
-        for walk in (walk for walk in walks if walk.step):  # it is lost
+        for walk in filter(Walk.is_lost, walks):
             # It may have seen past the cut. But a leap from well below is likely to be rounding.
             if walk.beyond and (self.jumping.size or walk.here.root > 0.9 * walk.cut):
                 walk.end = walk.beyond.value
@@ -94,9 +94,8 @@ class Profiles(Profiler):
                 start = Point(thetas[i], values[i, walk.column], roots[i])
                 step = (abs(walk.here.value - walk.path[0].value) or walk.first_step) / 10
                 again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
-        for walk in self.finish(again, turns=10):
-            if walk.step:
-                walk.end, walk.step = walk.here.value, 0
+        for walk in filter(Walk.is_lost, self.finish(again, turns=10)):
+            walk.end, walk.step = walk.here.value, 0
         return again
 
     def _returns(self, walk: Walk) -> Any:
@@ -120,7 +119,7 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
     for part in factors(best.model, best.rows):
         within = part.places.searchsorted(np.arange(best.theta.size))  # places in the part
         if names := [name for name, one in left.items() if one.where == part.where]:
-            own = Maximum(part.model, best.theta[:, part.places], part.rows)
+            own = Maximum(*part.at(best.theta))
             yield own, {name: left.pop(name).copy(within) for name in names}
     for run in runs(len(left), 20_000 // best.theta.size**2 + 1):
         yield best, dict([*left.items()][run])
@@ -159,7 +158,7 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
             ends = np.power(ends, power)
             if is_exact(best, one):
                 n, q = best.degrees(one.where)
-                squares = special.chdtri(n - q, [[(1 - level) / 2], [(1 + level) / 2]])
+                squares = chdtri(n - q, [[(1 - level) / 2], [(1 + level) / 2]])
                 ends, note = one.value(best.theta * np.sqrt(n / squares)), ""  # only sigma is read
             reached = [f"{end:g}" for end in sorted(ends) if end in (one.low, one.high)]
             if reached:

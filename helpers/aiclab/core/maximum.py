@@ -46,10 +46,10 @@ def _sound(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
         return peaks
     if parts := factors(model, rows):
         for part in parts:
-            own, (reason,) = maxima(part.model, part.rows)
-            if reason:
-                raise ValueError(f"In {part.where[0]}: {reason}")
-            peaks.theta[:, part.places] = own.theta[0, 0]
+            try:
+                peaks.theta[:, part.places] = Maximum.of(part.model, part.rows).theta
+            except ValueError as error:
+                raise ValueError(f"In {part.where[0]}: {error}") from None
         return Peaks(peaks.theta, log_likelihood(model, peaks.theta, rows), True)
 
     if peaks.height[0] < EXACT:
@@ -69,7 +69,7 @@ def _wider_search(model: Model, rows: Rows, found: Array) -> Peaks:
     """
     pool, starts = abs(trials(model, rows, 500)), [by_trial(model, rows), found]
     fractions = np.linspace(0.5, 1.499, 500)[:, None] % 1  # the first, always kept, is a half
-    for is_weight in np.eye(len(model.names) + 1, len(model.names)):  # each, and then none
+    for is_weight in np.eye(model.n_params + 1, model.n_params):  # each, and then none
         tame = np.where(is_weight, fractions, pool).clip(*model.ranges)
         starts.append(explore(model.surface(rows), tame, keep=4))
     return ascend(model, rows, np.vstack(starts)[None], TOLERANCE, race=False)[0]
@@ -147,7 +147,7 @@ class Maximum:
 
 def cost(model: Model, rows: Rows) -> float:
     """Roughly how many array elements it takes to draw and fit one set. It sizes a run's blocks."""
-    size, p = rows.y[0].size, len(model.names)
+    size, p = rows.y[0].size, model.n_params
     is_wide = has_states(model) or not model.trusted
     fitting = (min(size, 500 + size / 5) + 20) * 5 * p if is_wide else size + p**2
     return fitting + min(rows.n[0], 1e6) / 10

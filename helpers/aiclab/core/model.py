@@ -24,6 +24,10 @@ class Part(NamedTuple):
     rows: Rows
     where: tuple[Any, ...] = ()  # the label of its column or group
 
+    def at(self, theta: Array) -> tuple["Model", Array, Rows]:
+        """The model, its own share of the outer theta, and its rows."""
+        return self.model, theta[:, self.places], self.rows
+
 
 class Note(NamedTuple):
     """Something that a reader of a fit should be told."""
@@ -162,7 +166,7 @@ def in_order(model: Model, rows: Rows) -> Surface:
 
 def leaves(model: Model, theta: Array, rows: Rows) -> list[tuple[Model, Array, Rows]]:
     """The innermost models, each with its own parameters and rows."""
-    each = [leaves(part.model, theta[:, part.places], part.rows) for part in model.parts(rows)]
+    each = [leaves(*part.at(theta)) for part in model.parts(rows)]
     return sum(each, []) or [(model, theta, rows)]
 
 

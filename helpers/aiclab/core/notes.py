@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
 import numpy as np
 
 from ..numerics import Array, quietly
+from ..numerics.climb import Surface
 from .family import PARTIAL
 from .model import Model, Note, factors
 from .profile import Profiler, Walk
@@ -26,7 +28,7 @@ def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
         one = model, theta[[i]], rows.select(i)
         if has_partial_totals(*one):
             found.append(Note(each == i, PARTIAL))
-        found += [Note(each == i, text, name) for name, text in loose(*one)]
+        found += [Note(each == i, text, name) for name, text in loose(*one).items()]
     return [*found, *_on_bounds(model, theta)]
 
 
@@ -37,21 +39,19 @@ def _on_bounds(model: Model, theta: Array) -> Iterator[Note]:
         yield Note(value == one.high, f"is at its bound, {one.high:g}.", one.label)
 
 
-def loose(model: Model, theta: Array, rows: Rows) -> list[tuple[str, str]]:
-    """The names of the parameters that the data leave unbounded, and what to say of each."""
+def loose(model: Model, theta: Array, rows: Rows) -> dict[str, str]:
+    """What to say of each parameter that the data leave unbounded, by its name."""
     if parts := factors(model, rows):
-        each = [
-            (part.where[0], loose(part.model, theta[:, part.places], part.rows)) for part in parts
-        ]
-        return [(f"{name}[{label}]", text) for label, own in each for name, text in own]
-    suspects, found = _suspects(model, theta, rows), []
-    if suspects.size:
-        profiler = Profiler(model, rows, theta, lambda at: at[:, suspects])
-        walks = profiler.walks(model.ranges.T[suspects], np.full(len(suspects), 1.5))
-        for j, down, up in zip(suspects, walks[::2], walks[1::2]):
-            if text := _looseness(down, up):
-                found.append((model.names[j], text))
-    return found
+        return {
+            f"{name}[{part.where[0]}]": text
+            for part in parts
+            for name, text in loose(*part.at(theta)).items()
+        }
+    profiler = Profiler(model, rows, theta, np.asarray)
+    is_suspect = _are_suspect(profiler.surface, theta, rows)
+    walks = profiler.walks(model.ranges.T, cuts=1.5 * is_suspect)  # at a cut of 0, none sets out
+    texts = map(_looseness, walks[::2], walks[1::2])
+    return {name: text for name, text in zip(compress(model.names, is_suspect), texts) if text}
 
 
 def _looseness(*pair: Walk) -> str:
@@ -63,16 +63,16 @@ def _looseness(*pair: Walk) -> str:
     return _BARELY if endless else ""
 
 
-def _suspects(model: Model, theta: Array, rows: Rows) -> Array:
-    """The parameters that are worth a profile: those with a large error, by the curvature.
+def _are_suspect(surface: Surface, theta: Array, rows: Rows) -> Array:
+    """Which parameters are worth a profile: those with a large error, by the curvature.
 
     One that is vast beside the data is suspect too, as its curvature may be only rounding.
     """
-    (hessian,) = model.surface(rows).slopes(theta, np.array([0]))[2]
+    (hessian,) = surface.slopes(theta, np.array([0]))[2]
     curvature, axes = np.linalg.eigh(np.nan_to_num(hessian * theta * theta.T))
     relative_errors = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
-    is_loose = (relative_errors > 0.5) | (abs(theta) > 1000 * abs(rows.y).max())
-    return np.flatnonzero(is_loose | (is_loose.any() and theta.size < 5))  # rounding may hide one
+    is_loose = (relative_errors > 0.5) | (abs(theta[0]) > 1000 * abs(rows.y).max())
+    return is_loose | (is_loose.any() and theta.size < 5)  # rounding may hide one
 
 
 def sentences(notes: Iterable[Note]) -> list[str]:

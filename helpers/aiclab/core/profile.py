@@ -66,6 +66,10 @@ class Walk:
         self.doubts, self.twin = 0, self
         self.step = self.first_step = min(step, self.ahead(bound))
 
+    def is_lost(self) -> bool:
+        """Once the walking is over: whether it had yet to finish."""
+        return self.step != 0
+
     def ahead(self, value: float) -> float:
         """How far outward from here a value lies."""
         return self.side * (value - self.here.value)

@@ -43,7 +43,7 @@ def search(
 
 def _one_by_one(model: Model, rows: Rows, tolerance: float, near: Array | None) -> Peaks:
     """Groups or columns that share nothing each find their own best peak."""
-    found = Peaks(np.zeros((len(rows), 1, len(model.names))), 0, True)
+    found = Peaks(np.zeros((len(rows), 1, model.n_params)), 0, True)
     for part in factors(model, rows):
         start = None if near is None else near[:, part.places]
         own = search(part.model, part.rows.merged(model.discrete), tolerance, start)[:, :1]

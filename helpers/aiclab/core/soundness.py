@@ -1,6 +1,7 @@
 """Check the answer, not the route: is a peak a true maximum of a true likelihood?"""
 
 import numpy as np
+from numpy.random import default_rng
 
 from ..numerics import Array
 from ..numerics.climb import Peaks
@@ -58,7 +59,7 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
         _check_meaning(model, theta, rows)
     if peak.converged:
         return
-    if peak.height > EXACT / 2 or any(not np.ptp(own.y) for *_, own in leaves(model, theta, rows)):
+    if peak.height > EXACT / 2:
         raise ValueError(
             f"The fit of {model!r} did not converge. It passes through every point, or every "
             "point of a group, so there is zero spread round it and no noise to estimate."
@@ -94,9 +95,8 @@ def _check_meaning(model: Model, theta: Array, rows: Rows) -> None:
             _check_total(leaf, at, some)
     # A formula for a tail ends where floats do, and an integral sooner. There it bars the climb.
     # A log below -746 can only come from a formula that works in logs, and has no such end.
-    tails = log_recordable(model, theta, rows)
-    if rows.censored is not None:
-        tails = np.append(tails, log_seen(model, theta, rows)[rows.censored != 0])
+    censored = np.where(rows.side, log_seen(model, theta, rows), 0)
+    tails = np.append(censored, log_recordable(model, theta, rows))
     if np.any((tails > -746) & (tails < (-700 if model.trusted else -50))):
         raise ValueError(
             f"At {spelled(model.values(theta))}, a limit of censoring or truncation lies so far "
@@ -154,7 +154,7 @@ def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
     """Raise a ValueError if a user's model cannot be simulated, or its sampler is wrong."""
     if has_partial_totals(model, theta, rows):
         raise ValueError(f"{model!r}: {PARTIAL}")
-    rng = np.random.default_rng(0)
+    rng = default_rng(0)
     for leaf, at, some in leaves(model, theta, rows):
         for point in [] if leaf.trusted else [0, -1]:
             from scipy.stats import ks_2samp  # slow to load

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.random import default_rng
 
 from ..numerics import Array
 from ..numerics.climb import Surface, heights
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def trials(model: "Model", rows: Rows, count: int) -> Array:
     """Plausible values of theta for one set. The first is the user's start, or else ones."""
-    rng, shape = np.random.default_rng(0), (count, len(model.names))
+    rng, shape = default_rng(0), (count, model.n_params)
     columns = [*rows.predictors, rows.y[0].ravel()]
     sizes = [size or 1.0 for column in columns for size in (abs(column).mean(), column.std())]
     scales = [1, 1, *sizes, *np.reciprocal(sizes), sizes[-1] / sizes[0]]
@@ -50,8 +51,8 @@ def distinct(height: Array, count: int) -> Array:
 def explore(surface: Surface, pool: Array, keep: int) -> Array:
     """Of one set's trials: the first, and the best ones, improved one parameter at a time."""
     best = pool[np.resize(distinct(heights(surface, pool), keep), keep)]  # repeated, if too few
-    rng = np.random.default_rng(0)
-    for j in 2 * list(range(pool.shape[1])):
+    rng = default_rng(0)
+    for j in 2 * [*range(pool.shape[1])]:
         tries = np.array([best] * 16)  # each as it is, and with 15 other values of parameter j
         tries[1:, :, j] = rng.choice(pool[:, j], (15, keep))
         best = tries[heights(surface, tries).argmax(axis=0), range(keep)]
@@ -60,11 +61,10 @@ def explore(surface: Surface, pool: Array, keep: int) -> Array:
 
 def by_trial(model: "Model", rows: Rows) -> Array:
     """One set's starts, for a model that offers none."""
-    p = len(model.names)
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()
-    pool = trials(model, rows, 100 * min(p, 6))
-    return explore(model.surface(rows), pool, keep=min(p + 2, 8))
+    pool = trials(model, rows, 100 * model.n_params)
+    return explore(model.surface(rows), pool, keep=6)
 
 
 def tail_heavy(count: int) -> Array:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.random import default_rng
 
 from ..core.rows import Rows
 from ..core.search import distance
@@ -58,7 +59,7 @@ def _pool(model: "Regression", rows: Rows) -> Array:
     if model.curve.at_once(np.empty((9, rows.points)), pool[:9], rows.x):
         return pool
     if model.has_start:
-        nearby = pool[0] * np.random.default_rng(0).lognormal(0, 1.2, pool.shape)
+        nearby = pool[0] * default_rng(0).lognormal(0, 1.2, pool.shape)
         pool[1:] = np.where(nearby, nearby.clip(*model.ranges[:, : pool.shape[1]]), pool)[1:]
     return pool[:200]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy.special import digamma, gammaln, zeta
 
 from ..core.rows import Rows
 from ..numerics import Array
@@ -41,7 +41,7 @@ def _weibull_guess(rows: Rows, y: Array) -> list[Array]:
 
 
 def _gamma_density(z: Array, a: Array) -> Array:
-    return (a - 1) * np.log(z) - z - special.gammaln(a)
+    return (a - 1) * np.log(z) - z - gammaln(a)
 
 
 def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
@@ -51,7 +51,7 @@ def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
     gap = rows.average(ratio - 1 - np.log(ratio))
     a = 0.5 / gap + 1 / 6
     for _ in range(5):
-        step = (np.log(a) - special.digamma(a) - gap) / (a - a * a * special.zeta(2, a))
+        step = (np.log(a) - digamma(a) - gap) / (a - a * a * zeta(2, a))
         a = np.where(a < 1e4, 1 / (1 / a + step), a)  # beyond that, the first value has more digits
     return [np.where(gap > 1e-14, a, np.nan), mean / a]
 

@@ -88,9 +88,9 @@ class ByGroup(Wrapper):
     memberships = partialmethod(_gathered, "memberships")
 
     def check(self, rows: Rows) -> None:
-        if self.shared and len(self.names) > MAX_PARAMETERS:
+        if self.shared and self.n_params > MAX_PARAMETERS:
             raise ValueError(
-                f"These groups need {len(self.names):,} parameters, and the limit is "
+                f"These groups need {self.n_params:,} parameters, and the limit is "
                 f"{MAX_PARAMETERS:,}."
             )
         sizes = np.bincount(rows.group, rows.weights.min(axis=0), len(self.groups))
@@ -148,6 +148,6 @@ class ByGroup(Wrapper):
         may_have_peaks = rows.n.min() < FEW or has_states(self)
         shared = np.nanquantile(own, [0.5, 0, 1] if may_have_peaks else [0.5], axis=0)
         tries = [[pooled] * len(own), *np.where(self.is_shared, shared[:, None], own)]
-        theta = np.empty((len(rows), len(tries), len(self.names)))
+        theta = np.empty((len(rows), len(tries), self.n_params))
         theta[..., self.places] = np.moveaxis(tries, 2, 0)
         return theta

@@ -45,7 +45,7 @@ class Independent(Wrapper):
         values, scores, hessians = zip(*self.each("derivatives", theta, rows))
 
         def hessian(weights: Array) -> Array:
-            found = np.zeros((*theta.shape, len(self.names)))
+            found = np.zeros((*theta.shape, self.n_params))
             for places, own in zip(self.places, hessians):
                 found[:, places[:, None], places] = own(weights)
             return found

@@ -63,7 +63,7 @@ class ZeroInflated(States):
         return f"ZeroInflated({self.model!r})"
 
     def parts(self, rows: Rows) -> list[Part]:
-        places = np.arange(len(self.model.names))
+        places = np.arange(self.model.n_params)
         return [Part(_Zeros(), places[:0], rows), Part(self.model, places, rows)]
 
     def check(self, rows: Rows) -> None:

@@ -78,9 +78,9 @@ class Mixture(States):
 
     def check(self, rows: Rows) -> None:
         work = self.k * rows.y[0].size
-        if len(self.names) > MAX_PARAMETERS or work > MAX_WORK:
+        if self.n_params > MAX_PARAMETERS or work > MAX_WORK:
             raise ValueError(
-                f"This mixture has {len(self.names):,} parameters and {work:,} states × columns × "
+                f"This mixture has {self.n_params:,} parameters and {work:,} states × columns × "
                 f"rows. The limits are {MAX_PARAMETERS:,} and {MAX_WORK:,}. "
                 "Use fewer columns or states."
             )
@@ -125,7 +125,7 @@ class Mixture(States):
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
         found = self.join(theta[:, self.places], self.weights(theta).T, self._centres(theta, rows))
-        return np.hstack([found, theta[:, len(self.names) :]])  # any weight of extra zeros stays
+        return np.hstack([found, theta[:, self.n_params :]])  # any weight of extra zeros stays
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
         excess = -np.diff(self._centres(theta, rows))

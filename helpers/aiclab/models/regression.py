@@ -63,7 +63,7 @@ class Regression(Model):
         self.discrete = self._family.discrete
         self.uses = ("x", "error") if noise == "known" else ("x", *self._family.uses)
         self.parameters = (*own, *self.scatter.parameters)
-        if len(set(self.names)) < len(self.names):
+        if len(set(self.names)) < self.n_params:
             raise ValueError(
                 f"{self.names[-1]} names the size of the noise, which is fitted for you. "
                 "Rename yours."
@@ -135,7 +135,7 @@ class Regression(Model):
         pull = (weights * residuals)[:, None]
 
         own = slice(len(self.curve.names))
-        gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, len(self.names)))
+        gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, self.n_params))
         gradient[:, own] = np.vecdot(jacobian, pull)
         hessian[:, own, own] = jacobian * weights[:, None] @ jacobian.mT
         if self.sigmas:
@@ -152,14 +152,14 @@ class Regression(Model):
         curve = self.curves(theta, rows)
         squares = (rows.y / rows.scale - curve) ** 2 + (1e-16 * curve) ** 2  # never quite zero
         size = np.sqrt(rows.average(squares / self.variance(curve, rows)))
-        return np.column_stack([theta, size])[:, : len(self.names)]
+        return np.column_stack([theta, size])[:, : self.n_params]
 
     # The checks.
 
     def check(self, rows: Rows) -> None:
-        if rows.n.min() < len(self.names):
+        if rows.n.min() < self.n_params:
             raise ValueError(
-                f"{self!r} has {len(self.names)} parameters, so it needs at least that many rows."
+                f"{self!r} has {self.n_params} parameters, so it needs at least that many rows."
             )
         if self.noise == "proportional" and not (rows.y.all() or rows.resolution):
             raise ValueError(

@@ -34,10 +34,9 @@ class States(Wrapper):
             )
 
     def weights(self, theta: Array) -> Array:
-        """(states, sets). If the others total over one, the last is NaN."""
-        weights = theta.T[len(self.names) + 1 - self.k : len(self.names)]
-        last = 1 - weights.sum(axis=0)
-        return np.vstack([weights, np.where(last > -1e-14, abs(last), np.nan)])
+        """(states, sets). If the others total over one, the last is negative, and has no log."""
+        weights = theta.T[self.n_params + 1 - self.k : self.n_params]
+        return np.vstack([weights, np.round(1 - weights.sum(axis=0), 14)])
 
     def _log_terms(self, theta: Array, log_f: list[Array]) -> Array:
         """log(w f), as (states, sets, ...)."""
@@ -52,7 +51,7 @@ class States(Wrapper):
 
     def shares(self, theta: Array, rows: Rows) -> Array:
         """The probability that each point is in each state: (states, sets, points)."""
-        log_f = [log_seen(part.model, theta[:, part.places], rows) for part in self.parts(rows)]
+        log_f = [log_seen(*part.at(theta)) for part in self.parts(rows)]
         return softmax(self._log_terms(theta, log_f), axis=0)
 
     def memberships(self, theta: Array, rows: Rows) -> Array:

@@ -18,6 +18,11 @@ class Wrapper(Model):
         self.discrete, self.trusted, self.built_in = model.discrete, model.trusted, model.built_in
         self.uses = model.uses + also_uses
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self):
+            raise AttributeError(f"A model cannot be changed. Make a new one with another {name}.")
+        vars(self)[name] = value
+
     def declare(self, quantities: list[Parameter]) -> None:
         """Take these as the free parameters, in order, and the derived ones."""
         self.parameters = tuple(one for one in quantities if not one.formula)
@@ -25,7 +30,7 @@ class Wrapper(Model):
 
     def copies(self, marks: list[dict[str, Any]]) -> list[Parameter]:
         """The model's quantities, with each of the marks in turn. They lie end to end in theta."""
-        self.places = np.arange(len(marks) * len(self.model.names)).reshape(len(marks), -1)
+        self.places = np.arange(len(marks) * self.model.n_params).reshape(len(marks), -1)
         inner = self.model.quantities.values()
         return [one.copy(at, **mark) for at, mark in zip(self.places, marks) for one in inner]
 

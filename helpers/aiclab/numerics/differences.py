@@ -39,7 +39,7 @@ def differentiate(function: Function, theta: Array, low: Array, high: Array) -> 
         weights, eye = weights[:, None], np.eye(theta.shape[1])
         slopes, bends = np.vecdot(slope, weights), np.vecdot(bend, weights)
         found = bends[:, None] * eye
-        i, j = np.nonzero(np.tri(len(eye), k=-1))
+        i, j = np.tril_indices(len(eye), -1)
         for step in steps if len(i) else []:
             _, rises = _probe(function, theta, step[:, None] * (eye[i] + eye[j]))
             alone = slopes * step + bends * step**2 / 2

@@ -9,7 +9,7 @@ and b. The counts are (sets, points), and `mu` and `b` are columns, or else curv
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy.special import betainc, betaincc, gammaln, hyp2f1
 
 from . import Array, take
 from .differences import Derivatives
@@ -55,20 +55,17 @@ def _log_ratio(difference: Array, top: Array, bottom: Array) -> Array:
 
 def _stirling_error(z: Array) -> Array:
     """log z! less Stirling's approximation to it."""
-    t = 1 / np.maximum(z, 30)
-    series = t * (1 / 12 - t * t * (1 / 360 - t * t / 1260))
-    z = np.minimum(z, 30)
-    direct = special.gammaln(z + 1) - (z + 0.5) * np.log(z) + z - 0.5 * np.log(2 * np.pi)
-    return np.where(z < 30, direct, series)
+    direct = gammaln(z + 1) - (z + 0.5) * np.log(z) + z - 0.5 * np.log(2 * np.pi)
+    return np.where(z < 100, direct, (1 - 1 / (30 * z * z)) / (12 * z))
 
 
 def tail(y: Array, mu: Array, b: Array, upper: bool) -> Array:
     """The probability of a count no greater than y, or with `upper` of one that is greater."""
     b = np.maximum(b, 1e-30)
     shapes = np.floor(np.clip(y, 0, 1e300)) + 1, np.maximum(mu, 1e-100) / b
-    found = special.betainc(*shapes, b / (1 + b))
+    found = betainc(*shapes, b / (1 + b))
     if not upper:  # the complement is slower, so it is used only where 1 − found would lose digits
-        found = special.betaincc(*shapes, b / (1 + b), out=1 - found, where=found > 0.999)
+        found = betaincc(*shapes, b / (1 + b), out=1 - found, where=found > 0.999)
     return np.where(y < 0, float(upper), found)
 
 
@@ -101,7 +98,7 @@ def c_and_slopes(b: Array) -> tuple[Array, Array, Array]:
     small = b < 0.01
     if small.any():  # the same recurrence, run backwards, so that no digits are lost
         b, p = b[small], p[small]
-        c2[small] = 2 / 3 * special.hyp2f1(3, 3, 4, -b)
+        c2[small] = 2 / 3 * hyp2f1(3, 3, 4, -b)
         c1[small] = -(p * p + b * c2[small]) / 2
         c0[small] = p - b * c1[small]
     return c0, c1, c2

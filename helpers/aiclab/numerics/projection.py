@@ -81,7 +81,5 @@ def _coefficients(terms: Array) -> Array:
     if not len(later):
         return terms[:0, :, 0]
     overlaps = np.vecdot(later, first) / (np.vecdot(first, first) + 1e-300)
-    left = later - overlaps[..., None] * first
-    left[np.vecdot(left, left) < 1e-24 * np.vecdot(later, later)] = 0  # it is only rounding
-    found = _coefficients(left)
+    found = _coefficients(later - overlaps[..., None] * first)
     return np.vstack([overlaps[-1] - np.sum(overlaps[:-1] * found, axis=0), found])
