@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .fitting import Fit
 
 
-@quietly()
+@quietly
 def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
     """The curve at each of the rows, and its low and high ends: (3, rows)."""
     best = fit.maximum

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import nan
 from pandas.api.types import infer_dtype, is_list_like
 
 from .core.model import Model
@@ -24,7 +25,7 @@ def refuse(bad: Array, given: Any, role: str, fault: str, remedy: str) -> None:
     table, places = pd.DataFrame(given), []
     kind = table.index.name or ("row" if hasattr(given, "loc") else "position")
     for i, j in np.argwhere(bad.reshape(table.shape))[:3]:
-        (value,) = table.iloc[[i], j].to_numpy(object, na_value=np.nan)
+        (value,) = table.iloc[[i], j].to_numpy(object, na_value=nan)
         column = f" of column {table.columns[j]}" * (bad.ndim == 2)
         places.append(f"{value!r} at {kind} {table.index[i]}{column}".replace(".0 at", " at"))
     raise ValueError(
@@ -53,13 +54,13 @@ def numbers(given: Any, role: str, columns: bool = True) -> Array:
             if np.size(given)
             else f"{role} is empty. Check any filter that you applied to it."
         )
-    array = np.ma.filled(given.astype(float), np.nan) if np.ma.isMA(given) else np.asarray(given)
+    array = np.ma.filled(given.astype(float), nan) if np.ma.isMA(given) else np.asarray(given)
     if array.dtype.kind not in "biuf":
         array = np.asarray(given, dtype=object)
         is_number = np.vectorize(isinstance, excluded=[1])(array, Real | Decimal | np.bool_)
         remedy = "Correct any typing slip. Labels go in group=, or in a DataFrame x."
         refuse(~(is_number | pd.isna(array)), given, role, "not a number", remedy)
-        array = np.where(is_number, array, np.nan)
+        array = np.where(is_number, array, nan)
     values = array.astype(float)
     remedy = (
         "Drop them from this column alone, as in column.dropna(), and the same rows from what goes "

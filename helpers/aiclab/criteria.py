@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from pandas import Series
 
 from .numerics import Array
 
@@ -14,7 +14,7 @@ def deltas_and_weights(values: Array) -> tuple[Array, Array]:
     """Along the last axis. A model whose value is NaN takes no part, and gets NaN."""
     delta = values - np.fmin.reduce(values, axis=-1, keepdims=True)
     support = np.exp(-delta / 2)
-    return delta, support / np.maximum(np.nansum(support, axis=-1, keepdims=True), 1)
+    return delta, support / np.nansum(support, axis=-1, keepdims=True)
 
 
 def akaike_weights(values: Any) -> Any:
@@ -25,11 +25,11 @@ def akaike_weights(values: Any) -> Any:
 
     The weights come in the order given: a Series for a Series or a dict, and otherwise an array.
     """
-    labelled = pd.Series(values)
+    labelled = Series(values)
     if labelled.dtype.kind not in "iuf" or not np.isfinite(labelled.min(skipna=False)):
         raise ValueError(
             "Pass a list of numbers, one AIC for each model, as in [fit.aic for fit in fits]. At "
             f"least one must be finite, and none missing or -inf: got {values!r:.200}."
         )
     _, weights = deltas_and_weights(labelled.to_numpy(float))
-    return pd.Series(weights, labelled.index, name="weight") if hasattr(values, "keys") else weights
+    return Series(weights, labelled.index, name="weight") if hasattr(values, "keys") else weights

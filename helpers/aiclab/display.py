@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame
 
 from .core.model import has_states
 from .models.mixture import Mixture
@@ -30,7 +30,7 @@ def as_html(fit: "Fit") -> str:
     )
 
 
-def _described(fit: "Fit") -> tuple[str, pd.DataFrame, list[str]]:
+def _described(fit: "Fit") -> tuple[str, DataFrame, list[str]]:
     """A title, a table of estimates, and the lines that go under it."""
     lines = [f"log-likelihood {fit.log_likelihood:.3f}, p = {fit.n_params}, AIC {fit.aic:.3f}"]
     peaks: Any = fit.maximum.peaks
@@ -43,7 +43,7 @@ def _described(fit: "Fit") -> tuple[str, pd.DataFrame, list[str]]:
     return f"{fit.model!r} fitted to {fit.n_obs} rows", _estimates(fit), [*lines, *fit.notes]
 
 
-def _estimates(fit: Any) -> pd.DataFrame:
+def _estimates(fit: Any) -> DataFrame:
     """A list; for a table, a column for each of its own; for its mixture, a row for each state."""
     cells: defaultdict[Any, dict[Any, float]] = defaultdict(dict)
     by_state = fit.data.columns and isinstance(fit.model, Mixture)
@@ -54,5 +54,5 @@ def _estimates(fit: Any) -> pd.DataFrame:
             cells[one.where[0]][replace(one, where=()).label] = fit[name]
         else:
             cells["estimate"][name] = fit[name]
-    table = pd.DataFrame(cells)
+    table = DataFrame(cells)
     return table[["w", *fit.model.model.names]].rename_axis("state") if by_state else table

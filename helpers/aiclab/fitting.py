@@ -7,8 +7,9 @@ from math import log
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy import inf
 from numpy.random import default_rng
+from pandas import DataFrame, Index, Series
 from scipy.special import ndtri
 
 from .bands import band
@@ -80,7 +81,7 @@ def fit(
     return fit_observations(model, Observations.of(**locals()))  # all the arguments, by name
 
 
-@quietly()
+@quietly
 def fit_observations(model: Model, data: Observations) -> "Fit":
     """The same, for data that have been checked."""
     rows = data.rows.present().merged(model.discrete)
@@ -142,9 +143,9 @@ class Fit:
         return self._values[name]
 
     @property
-    def params(self) -> pd.Series:
+    def params(self) -> Series:
         """The free parameters."""
-        return pd.Series({name: self[name] for name in self.maximum.model.names})
+        return Series(self._values).head(self.n_params)
 
     @property
     def n_params(self) -> int:
@@ -165,7 +166,7 @@ class Fit:
     def aicc(self) -> float:
         """AIC + 2p(p + 1)/(n − p − 1), and infinite unless n > p + 1."""
         p, n = self.n_params, self.n_obs
-        return self.aic + 2 * p * (p + 1) / (n - p - 1) if n > p + 1 else np.inf
+        return self.aic + 2 * p * (p + 1) / (n - p - 1) if n > p + 1 else inf
 
     @property
     def bic(self) -> float:
@@ -173,7 +174,7 @@ class Fit:
         return -2 * self.log_likelihood + self.n_params * log(self.n_obs)
 
     @property
-    @quietly()
+    @quietly
     def at_bound(self) -> tuple[str, ...]:
         """The names of the parameters that ended on an edge of their range."""
         model, theta, rows = self.maximum
@@ -187,17 +188,17 @@ class Fit:
         return tuple(sentences(note for note in notes(*self.maximum) if note.applies[0]))
 
     @property
-    @quietly()
-    def memberships(self) -> pd.DataFrame:
+    @quietly
+    def memberships(self) -> DataFrame:
         """For a mixture, the chance that each row is in each state. Extra zeros are state 0."""
         model: Any = self.maximum.model
         states = sorted({one.state for one in model.quantities.values()} - {None})
         if not states:
             raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
         shares = model.memberships(self.maximum.theta, self.data.rows)
-        return pd.DataFrame(shares.T, self.data.index, pd.Index(states, name="state"))
+        return DataFrame(shares.T, self.data.index, Index(states, name="state"))
 
-    def summary(self, level: float = 0.95, *, replicate: Any = None) -> pd.DataFrame:
+    def summary(self, level: float = 0.95, *, replicate: Any = None) -> DataFrame:
         """Each parameter's `estimate`, its profile interval's `low` and `high`, and any `note`.
 
         With `replicate`, each row's dish or animal, they are instead the mean and the t interval of
@@ -208,12 +209,12 @@ class Fit:
 
             return Replicates(self, replicate).summary(check_level(level))
         table = intervals(self.maximum, self.maximum.model.quantities, check_level(level))
-        table.insert(0, "estimate", pd.Series(self._values))
+        table.insert(0, "estimate", Series(self._values))
         return table
 
     def band(
         self, x: Any, *, group: Any = None, replicate: Any = None, level: float = 0.95
-    ) -> pd.DataFrame:
+    ) -> DataFrame:
         """The fitted curve at each x, as `estimate`, with its interval's `low` and `high`.
 
         This is the uncertainty of the curve, and not the scatter of new rows. It is the profile
@@ -223,10 +224,10 @@ class Fit:
         """
         rows = new_rows(self, ("exposure", "trials", "error"), x=x, group=group)
         found = band(self, rows, replicate, check_level(level))
-        index = pd.Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
-        return pd.DataFrame(found.T, index, ["estimate", "low", "high"])
+        index = Index(rows.x, name=self.data.x_name) if np.ndim(rows.x) == 1 else None
+        return DataFrame(found.T, index, ["estimate", "low", "high"])
 
-    @quietly()
+    @quietly
     def log_prob(self, y: Any = None, x: Any = None, exposure: Any = None, **others: Any) -> Array:
         """The log-probability of each fitted row as it was recorded, or of new, exact values.
 
@@ -236,7 +237,7 @@ class Fit:
         check_counts(self.model, rows.y[0].T, y, "y")
         log_p = log_recorded(*self.maximum.on(rows))
         if rows.truncated:
-            log_p[rows.y != rows.y.clip(*rows.truncated)] = -np.inf
+            log_p[rows.y != rows.y.clip(*rows.truncated)] = -inf
         return log_p[0]
 
     def cdf(self, y: Any = None, x: Any = None, exposure: Any = None, **others: Any) -> Any:
@@ -262,7 +263,7 @@ class Fit:
         level = bottom + (top - bottom) * default_rng(rng).random(top.shape)
         return self._labelled(ndtri(self._levels(level).clip(1e-15, 1 - 1e-15)), self.data.rows)
 
-    @quietly()
+    @quietly
     def predict(self, x: Any = None, exposure: Any = None, *, group: Any = None) -> Any:
         """The expected value for each fitted row, or at each new x, exposure or group.
 
@@ -298,7 +299,7 @@ class Fit:
         rows = replace(new_rows(self, x=x, exposure=exposure, **others), censored=None)
         most = MAX_VALUES // max(len(self.data.columns), 1)
         if size is not None and whole_number(size, "size", 1, most) != rows.n:
-            if rows.points > 1 and (x is not None or not rows.alike or rows.group is not None):
+            if rows.points > 1 and (not rows.alike or rows.group is not None):
                 raise ValueError(
                     f"This fit draws one value for each x, exposure or group. Pass {size} of "
                     "those, or one for all."
@@ -318,7 +319,7 @@ class Fit:
 
     def _labelled(self, y: Array, rows: Rows | None = None) -> Any:
         index = self.data.index if rows is self.data.rows else None
-        return pd.DataFrame(y.T, index, list(self.data.columns)) if self.data.columns else y
+        return DataFrame(y.T, index, list(self.data.columns)) if self.data.columns else y
 
     __repr__ = as_text
     _repr_html_ = as_html

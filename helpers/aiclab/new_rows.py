@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame
 from pandas.api.types import is_list_like
 
 from .columns import check_same_rows, labels, numbers
@@ -64,7 +64,7 @@ def _is_single(value: Any, data: Observations) -> bool:
 
 def _new_y(data: Observations, y: Any) -> Array:
     if data.columns and hasattr(y, "loc"):
-        y = _like(pd.DataFrame(0, [0], data.columns), y)
+        y = _like(DataFrame(0, [0], data.columns), y)
     values = numbers(y, "y")
     if values[0].size != max(len(data.columns), 1):
         raise ValueError(f"y must have the columns that were fitted: {data.columns or 'just one'}.")
@@ -73,11 +73,11 @@ def _new_y(data: Observations, y: Any) -> Array:
 
 def _like(old: Any, new: Any) -> Any:
     """The new values, with the columns of the old, and no label that those lack."""
-    if not isinstance(old, pd.DataFrame):
+    if not isinstance(old, DataFrame):
         if np.shape(new)[1:] != old.shape[1:]:
             raise ValueError(f"x has shape {np.shape(new)}, but the fitted x had {old.shape}.")
         return np.asanyarray(new)
-    if not (isinstance(new, pd.DataFrame) and {*old} <= {*new}):
+    if not (isinstance(new, DataFrame) and {*old} <= {*new}):
         raise ValueError(f"Pass a DataFrame with the columns that were fitted: {[*old]}.")
     for name, known in old.select_dtypes(exclude="number").items():
         for label in {*new[name]} - {*known}:
@@ -85,7 +85,7 @@ def _like(old: Any, new: Any) -> Any:
     return new[old.columns]
 
 
-@quietly()
+@quietly
 def _extends(best: Any, old: Rows, new: Rows) -> bool:
     """Whether a curve that depends on its other rows is unchanged when the new x join the old.
 

@@ -5,7 +5,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy import inf
+from pandas import DataFrame, Series
 
 from .columns import (
     MAX_GROUPS,
@@ -89,7 +90,7 @@ class Observations:
 
     def check_paired(self, **given: Any) -> None:
         """Raise a ValueError unless these have an entry for each row."""
-        y = self.rows.weights[0] if self.index is None else pd.Series(0, self.index)
+        y = self.rows.weights[0] if self.index is None else Series(0, self.index)
         check_same_rows(y=y, **given)
 
     @classmethod
@@ -120,13 +121,13 @@ class Observations:
         if resolution is not None:
             rows = _on_grid(model, rows, resolution)
         if truncated is not None:
-            rows = replace(rows, truncated=_range(model, truncated, y, rows))
+            rows = replace(rows, truncated=_range(truncated, y, rows))
         index = y.index if hasattr(y, "loc") else None
         return cls(rows, model.discrete, index, name, _name(given.get("x")), columns, groups)
 
 
 def _name(column: Any) -> Any:
-    return column.name if isinstance(column, pd.Series) else None
+    return column.name if isinstance(column, Series) else None
 
 
 def _response(model: Model, y: Any) -> tuple[Array, Any, tuple[Any, ...]]:
@@ -136,7 +137,7 @@ def _response(model: Model, y: Any) -> tuple[Array, Any, tuple[Any, ...]]:
     check_counts(model, values, y, role)
     if values.ndim == 1:
         return values, _name(y), ()
-    columns = tuple(pd.DataFrame(y))
+    columns = tuple(DataFrame(y))
     if len({*map(str, columns)}) < len(columns):
         raise ValueError(f"y has repeated column names among {columns}. Rename them to differ.")
     return (values.T.copy(), None, columns) if columns[1:] else (values[:, 0], columns[0], ())
@@ -170,7 +171,7 @@ def fields(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _on_grid(model: Model, rows: Rows, step: Any) -> Rows:
-    if model.discrete or not (isinstance(step, Real) and 0 < float(step) < np.inf):
+    if model.discrete or not (isinstance(step, Real) and 0 < float(step) < inf):
         raise ValueError(
             "resolution must be one number above zero, the step to which measurements were "
             f"rounded. Counts take none. It is {step!r}, for {model!r}."
@@ -185,7 +186,7 @@ def _on_grid(model: Model, rows: Rows, step: Any) -> Rows:
     return replace(rows, resolution=float(step), origin=[*exact, 0][0])
 
 
-def _range(model: Model, truncated: Any, y: Any, rows: Rows) -> tuple[float, float] | None:
+def _range(truncated: Any, y: Any, rows: Rows) -> tuple[float, float] | None:
     """The range of true values that would be recorded within the range given."""
     low, high = ends(truncated, "truncated")
     remedy = (
@@ -195,8 +196,6 @@ def _range(model: Model, truncated: Any, y: Any, rows: Rows) -> tuple[float, flo
     is_outside = (rows.y < low) | (rows.y > high)
     is_outside |= (rows.side != 0) & (rows.y == np.where(rows.side > 0, high, low))
     refuse((rows.weights * is_outside)[0] > 0, y, "y", f"outside truncated={truncated}", remedy)
-    if model.discrete:
-        low, high = np.ceil(low) if low > 0 or rows.y.min() < 0 else -np.inf, np.floor(high)
     half = rows.resolution / 2  # go out to the edges of the first and the last step in the range
     low, high = rows.rounded(low + half / 2) - half, rows.rounded(high - half / 2) + half
-    return None if low == -high == -np.inf else (float(low), float(high))
+    return None if low == -high == -inf else (float(low), float(high))

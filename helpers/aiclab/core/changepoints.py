@@ -34,7 +34,7 @@ def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, 
     surface = model.surface(rows)
     x = np.pad(np.unique(rows.predictors), 1, "reflect", reflect_type="odd")
     gaps = np.clip((x[1:] + x[:-1]) / 2, *model.ranges[:, j])
-    beside = gaps[np.argsort(abs(gaps - theta[j]))[:200]]
+    beside = gaps[abs(gaps - theta[j]).argsort()[:200]]
     gaps = np.union1d(gaps[:: len(gaps) // 7000 + 1], beside)
     few = np.r_[beside[:5], np.quantile(gaps, tail_heavy(40), method="lower")]
     starts = np.tile(theta, (len(few), 1))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy import inf, nan, pi
 
 from ..numerics import Array, quietly, take
 from ..numerics.quadrature import VAST, tabulate, with_tails
@@ -14,7 +15,7 @@ from .parameters import Parameter
 from .rows import Rows
 
 # A formula is often written for its support alone, with no guard. These are tried in turn.
-_SUPPORTS = [(-np.inf, np.inf), (0, np.inf), (0, 1), (1, np.inf), (-np.pi, np.pi), (0, 2 * np.pi)]
+_SUPPORTS = [(-inf, inf), (0, inf), (0, 1), (1, inf), (-pi, pi), (0, 2 * pi)]
 _NO_CUTS = np.zeros((0, 0))
 PARTIAL = (
     "Its probabilities total one on some rows and not on others, as when censoring is written by "
@@ -76,7 +77,7 @@ class Family(ABC):
             terms = mass * (edges[:-1] + edges[1:] - self.discrete) / 2
             is_far = abs(edges[1:]) > 1e12 * abs(rows.real).max()
             is_endless = abs(terms) @ is_far > 1e-4 * abs(terms).sum(axis=1)
-            found[:, points] = np.where(is_endless, np.nan, terms.sum(axis=1))[:, None]
+            found[:, points] = np.where(is_endless, nan, terms.sum(axis=1))[:, None]
         return found
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
@@ -94,8 +95,8 @@ class Family(ABC):
         def density(y: Array) -> Array:
             log_p = self.log_prob(theta, row.repeated(len(y)).with_y(y[None]))
             if self.discrete and np.isnan(log_p).all() and 1 < len(y) < 500:
-                return np.hstack(list(map(density, y[:, None])))  # it may raise outside its support
-            return np.exp(np.where(np.isfinite(log_p), np.minimum(log_p, 600), -np.inf))
+                return np.hstack([*map(density, y[:, None])])  # it may raise outside its support
+            return np.exp(np.where(np.isfinite(log_p), np.minimum(log_p, 600), -inf))
 
         marks = np.quantile(row.real, np.linspace(0, 1, 17), method="lower")
         knots = np.union1d(cuts[np.isfinite(cuts)], [*marks, row.y[0, 0]])
@@ -116,7 +117,7 @@ class Family(ABC):
             points = slice(i, None if rows.alike else i + 1)
             edges, mass = self.table(theta, rows.select(0).at([i]), cuts[:, points])
             total = mass.sum(axis=1, keepdims=True)
-            yield points, edges, mass / np.where(is_one(total), total, np.nan)
+            yield points, edges, mass / np.where(is_one(total), total, nan)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -147,7 +148,7 @@ class Family(ABC):
         free = [replace(parameter, inputs=(i,)) for i, parameter in enumerate(self.parameters)]
         return {parameter.label: parameter for parameter in (*free, *self.derived)}
 
-    @quietly()
+    @quietly
     def values(self, theta: Array) -> dict[str, Array]:
         return {name: quantity.value(theta) for name, quantity in self.quantities.items()}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf
 from scipy.special import chdtri, ndtri, stdtrit
 
 from ..numerics import Array, quietly, runs
@@ -53,7 +54,7 @@ class Profiles(Profiler):
             origins.append(thetas[np.unique(outermost)])
         # Where there may be several ridges, the parameters' own walks serve as scouts.
         is_rough = len(theta) <= FEW and (has_states(model) or not model.built_in)
-        self.model, self.scouted = model, model.ranges.T if is_rough else []
+        self.scouted = model.ranges.T if is_rough else []
         super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
 
     def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
@@ -61,8 +62,8 @@ class Profiles(Profiler):
         count, p = len(cuts), len(self.scouted)
         walks = self.walks([*bounds, *self.scouted], np.pad(cuts, (0, p), "minimum"))
         scouts = [walk for walk in walks if walk.column >= count]
-        is_firm = len(scouts) == 2 * p and all(scout.end != scout.bound for scout in scouts)
-        if scouts and (has_states(self.model) or not is_firm):  # one closed peak needs one look
+        has_rivals = len(scouts) > 2 * p
+        if has_rivals or any(scout.end == scout.bound for scout in scouts):  # or one look will do
             walks += self._second_look(walks[: 2 * count], scouts)
         return [self._span([one for one in walks if one.column == j]) for j in range(count)]
 
@@ -78,7 +79,7 @@ class Profiles(Profiler):
         if min(point.root for walk in walks for point in walk.path) < -0.15:
             note = "passes a higher peak than the fit's"
         if all(np.isinf(walk.bound) for walk in walks) and any(map(self._returns, walks)):
-            return -np.inf, np.inf, THROUGH_INFINITY
+            return -inf, inf, THROUGH_INFINITY
         return min(walk.end for walk in walks), max(walk.end for walk in walks), note
 
     def _second_look(self, walks: list[Walk], scouts: list[Walk]) -> list[Walk]:
@@ -92,8 +93,9 @@ class Profiles(Profiler):
         for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
             for i in distinct(walk.side * values[:, walk.column] / walk.first_step, 3):
                 start = Point(thetas[i], values[i, walk.column], roots[i])
-                step = (abs(walk.here.value - walk.path[0].value) or walk.first_step) / 10
-                again.append(Walk(start, walk.column, walk.side, walk.bound, walk.cut, step))
+                again.append(
+                    Walk(start, walk.column, walk.side, walk.bound, walk.cut, walk.first_step)
+                )
         for walk in filter(Walk.is_lost, self.finish(again, turns=10)):
             walk.end, walk.step = walk.here.value, 0
         return again
@@ -142,11 +144,11 @@ def is_exact(best: Maximum, quantity: Parameter) -> Any:
 
     That fails with censoring or truncation, and with rounding to a step that is large beside it.
     """
-    is_whole = best.rows.censored is None and best.rows.truncated is None
+    is_whole = best.rows.censored is None and not best.rows.truncated
     return quantity.normal_noise and is_whole and best.rows.resolution <= quantity.value(best.theta)
 
 
-@quietly()
+@quietly
 def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float) -> pd.DataFrame:
     """`low` and `high` for each quantity, and a column `note` if there is anything to say."""
     rows: dict[str, Any] = dict.fromkeys(quantities)

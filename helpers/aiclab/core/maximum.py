@@ -102,13 +102,13 @@ class Maximum:
         return self.model, self.theta, rows
 
     @cached_property
-    @quietly()
+    @quietly
     def is_pointwise(self) -> bool:
         """Whether the model can be evaluated at other x than the data's."""
         return self.rows.x is None or all(is_pointwise(*leaf) for leaf in leaves(*self))
 
     @cached_property
-    @quietly()
+    @quietly
     def drawable(self) -> "Maximum":
         """Itself, once it is known that its simulations would be right."""
         check_sampler(*self)
@@ -119,7 +119,7 @@ class Maximum:
         return simulate_merged(*self.drawable.on(self.rows), sets, rng)
 
     @cached_property
-    @quietly()
+    @quietly
     def _near(self) -> Array | None:
         """The estimate, unless it lies on a far plateau, or a built-in family has a guess."""
         has_own = self.model.built_in and self.rows.x is None

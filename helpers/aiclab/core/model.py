@@ -146,6 +146,13 @@ class Model(Family):
         return []
 
 
+def set_once(model: Model, name: str, value: Any) -> None:
+    """A `__setattr__` for a model that works other things out from its arguments."""
+    if name in vars(model):
+        raise AttributeError(f"A model cannot be changed. Make a new one with another {name}.")
+    vars(model)[name] = value
+
+
 def check_model(model: Any) -> Model:
     if not isinstance(model, Model):
         raise TypeError(

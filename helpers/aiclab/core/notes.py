@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import compress
 
 import numpy as np
+from numpy import inf
+from numpy.linalg import eigh
 
 from ..numerics import Array, quietly
 from ..numerics.climb import Surface
@@ -19,7 +21,7 @@ _AS_GOOD = ": the data cannot tell the value shown from that limit."
 _BARELY = "is barely determined: very different values fit as well. See its profile."
 
 
-@quietly()
+@quietly
 def notes(model: Model, theta: Array, rows: Rows) -> list[Note]:
     """Whatever a reader of each set's fit should be told."""
     found, each = model.notes(theta, rows), np.arange(len(theta))
@@ -56,7 +58,7 @@ def loose(model: Model, theta: Array, rows: Rows) -> dict[str, str]:
 
 def _looseness(*pair: Walk) -> str:
     """A parameter runs off if its profile is level all the way to infinity on just one side."""
-    endless = [one for one in pair if one.end * one.here.value == np.inf and not one.beyond]
+    endless = [one for one in pair if one.end * one.here.value == inf and not one.beyond]
     level = [one for one in pair if one.latest.root < 0.12]
     if len(level) == 1 and level[0] in endless:
         return RUNS_OFF + ("infinity" if level[0].side > 0 else "minus infinity") + _AS_GOOD
@@ -69,7 +71,7 @@ def _are_suspect(surface: Surface, theta: Array, rows: Rows) -> Array:
     One that is vast beside the data is suspect too, as its curvature may be only rounding.
     """
     (hessian,) = surface.slopes(theta, np.array([0]))[2]
-    curvature, axes = np.linalg.eigh(np.nan_to_num(hessian * theta * theta.T))
+    curvature, axes = eigh(np.nan_to_num(hessian * theta * theta.T))
     relative_errors = np.sqrt(axes**2 @ (1 / (abs(curvature) + 1e-16)))
     is_loose = (relative_errors > 0.5) | (abs(theta[0]) > 1000 * abs(rows.y).max())
     return is_loose | (is_loose.any() and theta.size < 5)  # rounding may hide one

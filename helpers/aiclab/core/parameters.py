@@ -1,11 +1,12 @@
 """A small record that says what a parameter is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import inf
 
 from ..numerics import Array
 
@@ -37,8 +38,8 @@ class Parameter:
     """
 
     name: str
-    low: float = -np.inf
-    high: float = np.inf
+    low: float = -inf
+    high: float = inf
     start: float | None = None
     at_low: str = ""
     reciprocal: bool = False
@@ -55,9 +56,9 @@ class Parameter:
         label = f"{self.name}{self.state or ''}"
         return f"{label}[{self.where[0]}]" if self.where else label
 
-    def copy(self, places: Sequence[int] | Array, **changes: Any) -> "Parameter":
+    def copy(self, places: Array, **changes: Any) -> "Parameter":
         """The same in a larger model, whose theta holds this model's at `places`."""
-        return replace(self, inputs=tuple(int(places[i]) for i in self.inputs), **changes)
+        return replace(self, inputs=tuple(places[[*self.inputs]]), **changes)
 
     def value(self, theta: Array) -> Array:
         """For each row of theta."""
@@ -86,10 +87,11 @@ def ends(pair: Any, role: str) -> tuple[float, float]:
         raise TypeError(
             f"{role} must be one pair (low, high), with None for an open side, not {pair!r}."
         )
-    low, high = (-np.inf if pair[0] is None else pair[0]), (np.inf if pair[1] is None else pair[1])
+    low = float(-inf if pair[0] is None else pair[0])
+    high = float(inf if pair[1] is None else pair[1])
     if not low < high:
         raise ValueError(
             f"{role} must have low < high, not {pair!r}. To fix a parameter, write its value into "
             "the function, so that the AIC does not count it."
         )
-    return float(low), float(high)
+    return low, high

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.linalg import norm
 
 from ..numerics import Array
 from ..numerics.climb import Peaks, climb, heights, simplex, with_springs
@@ -129,6 +130,7 @@ class Profiler:
     column for each quantity.
     """
 
+    stride = 0.7  # what each step aims to add to the root
     simplexes = 30  # how many more stalled climbs the simplex, which is slow, may finish
 
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
@@ -140,21 +142,18 @@ class Profiler:
         loss = self.top - heights(self.surface, theta)
         return np.sign(loss) * np.sqrt(2 * abs(loss))
 
-    def walks(self, bounds: Any, cuts: Array, stride: float = 0.7) -> list[Walk]:
-        """Walk down and up each quantity, toward its bounds, from each origin within its cut.
-
-        Each step aims to add `stride` to the root.
-        """
+    def walks(self, bounds: Any, cuts: Array) -> list[Walk]:
+        """Walk down and up each quantity, toward its bounds, from each origin within its cut."""
         roots, (values, errors) = self.roots(self.origins), self._values_and_errors(self.origins)
         walks = []
         for i, j in np.argwhere(roots[:, None] < cuts):
             start = Point(self.origins[i], values[i, j], roots[i])
             for side, bound in zip((-1, 1), bounds[j]):
-                walks.append(Walk(start, j, side, bound, cuts[j], stride * errors[i, j]))
+                walks.append(Walk(start, j, side, bound, cuts[j], self.stride * errors[i, j]))
             walks[-1].twin, walks[-2].twin = walks[-2:]
-        return self.finish(walks, stride)
+        return self.finish(walks)
 
-    def finish(self, walks: list[Walk], stride: float = 0.7, turns: int = TURNS) -> list[Walk]:
+    def finish(self, walks: list[Walk], turns: int = TURNS) -> list[Walk]:
         """Take all the walks onward, a step each at a time, until each is finished or lost."""
         for _ in range(turns):
             going = [walk for walk in walks if walk.step > 0 and walk.doubts < DOUBTS]
@@ -163,7 +162,7 @@ class Profiler:
             rest = self._pull(going)
             found = rest.theta, self.quantities(rest.theta), self.roots(rest.theta), rest.converged
             for walk, theta, values, root, converged in zip(going, *found):
-                walk.record(Point(theta, values[walk.column], root), converged, stride)
+                walk.record(Point(theta, values[walk.column], root), converged, self.stride)
         return walks
 
     def _values_and_errors(self, theta: Array) -> tuple[Array, Array]:
@@ -172,7 +171,7 @@ class Profiler:
         firmness = np.sqrt(abs(hessian.diagonal(0, 1, 2))) + abs(gradient)
         firmness += 0.001 / (1 + abs(theta))  # for one that has no slope
         found = parabolas(lambda at, _: self.quantities(at), theta, *self.surface.bounds[:, 0])
-        errors = np.linalg.norm(found.slope / firmness[..., None], axis=1)
+        errors = norm(found.slope / firmness[..., None], axis=1)
         return found.value, np.where(errors > 0, errors, 1)
 
     def _pull(self, walks: list[Walk]) -> Peaks:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy import inf
 
 from ..numerics import Array, quietly
 from .family import Family
@@ -29,7 +30,7 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
     if rows.censored is not None:
         at = np.flatnonzero(rows.censored.any(axis=0) | (rows.x is not None))  # a curve needs all
         some = rows.at(at)
-        low, high = rows.truncated or (-np.inf, np.inf)
+        low, high = rows.truncated or (-inf, inf)
         ends = np.where(some.side < 0, low, some.y), np.where(some.side < 0, some.y, high)
         log_p[:, at] = np.where(some.side, log_between(family, theta, some, *ends), log_p[:, at])
     return log_p
@@ -50,9 +51,9 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Any, high: Any) -
         return family.log_tail(theta, rows.with_y(end + np.zeros(rows.y.shape)), upper)
 
     before = np.ceil(low) - 1 if family.discrete else low
-    if np.all(high == np.inf):
+    if np.all(high == inf):
         return tail(before, True)
-    if np.all(low == -np.inf):
+    if np.all(low == -inf):
         return tail(high, False)
     # Subtract within the smaller tail, so that no digits are lost.
     up_to, beyond = tail(high, False), tail(before, True)
@@ -61,10 +62,10 @@ def log_between(family: Family, theta: Array, rows: Rows, low: Any, high: Any) -
     return whole + np.log(-np.expm1(np.fmin(part - whole, 0)))
 
 
-@quietly()
+@quietly
 def cdf(family: Family, theta: Array, rows: Rows, y: Array) -> Array:
     """P(Y ≤ y) at each point, among the true values that could have been recorded."""
-    low, high = rows.truncated or (-np.inf, np.inf)
+    low, high = rows.truncated or (-inf, inf)
     log_p = log_between(family, theta, rows.with_y(y), low, np.minimum(y, high))
     return np.exp(log_p - log_recordable(family, theta, rows))
 

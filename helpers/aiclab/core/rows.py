@@ -160,7 +160,7 @@ class Rows:
         if self.group is None:
             return [np.arange(self.points)]
         ends = np.bincount(self.group).cumsum()
-        return np.split(np.argsort(self.group, kind="stable"), ends[:-1])
+        return np.split(self.group.argsort(kind="stable"), ends[:-1])
 
     def expanded(self) -> "Rows":
         """One set, with a point for each time that a value was seen."""

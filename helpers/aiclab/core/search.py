@@ -1,6 +1,7 @@
 """The one search for a maximum: climb from every start, and keep the highest peak."""
 
 import numpy as np
+from numpy import inf
 
 from ..numerics import Array, take
 from ..numerics.climb import Peaks, climb, simplex
@@ -30,7 +31,7 @@ def search(
     rows = model.condensed(rows)
     theta = model.closed_form(rows) if rows.complete else None
     if theta is not None:
-        height = np.fmax(log_likelihood(model, theta, rows), -np.inf)  # and not NaN
+        height = np.fmax(log_likelihood(model, theta, rows), -inf)  # and not NaN
         return mark_spikes(model, rows, Peaks(theta, height, np.isfinite(height))[:, None])
 
     if near is None:
@@ -104,7 +105,7 @@ def _ranked(peaks: Peaks, first: Array) -> Peaks:
     """Highest first. Of those that tie for the top, the nearest to the `first` start leads."""
     merit = peaks.height + 1e-4 * peaks.converged  # a stalled climb may be higher by rounding alone
     is_tied = merit >= merit.max(axis=1, keepdims=True) - TIE
-    nearness = np.where(is_tied, distance(peaks.theta, first), np.inf)
+    nearness = np.where(is_tied, distance(peaks.theta, first), inf)
     return take(peaks, np.lexsort([-merit, nearness]))  # the last key counts first
 
 

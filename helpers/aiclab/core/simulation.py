@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy import inf
 
 from ..numerics import Array, quietly
 from .model import Model
@@ -10,10 +11,10 @@ from .recording import cdf, log_recordable
 from .rows import Rows
 
 
-@quietly()
+@quietly
 def draw(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
     """`sets` true values at each point, from among those that truncation lets through."""
-    y = np.asarray(model.draw(theta, rows, sets, rng), dtype=float)
+    y = model.draw(theta, rows, sets, rng).astype(float)
     if rows.truncated is None:
         return y
     if log_recordable(model, theta, rows).min() < np.log(0.1):  # too few would pass
@@ -38,7 +39,7 @@ def quantile(model: Model, theta: Array, rows: Rows, levels: Array) -> Array:
     return value(high)
 
 
-@quietly()
+@quietly
 def simulate_merged(
     model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator
 ) -> Rows:
@@ -81,7 +82,7 @@ def _limits(y: Array, was_cut: Array, sets: int, rng: np.random.Generator) -> Ar
     uncut = ecdf(CensoredData.right_censored(y, ~was_cut)).sf  # the chance of passing each value
     level = uncut.evaluate(y) * (1 - rng.random((sets, len(y))))
     passed = np.searchsorted(-uncut.probabilities, -level, "right")
-    return np.where(was_cut, y, np.append(uncut.quantiles, np.inf)[passed])
+    return np.where(was_cut, y, np.append(uncut.quantiles, inf)[passed])
 
 
 def resample(rows: Rows, sets: int, rng: np.random.Generator) -> Rows:

@@ -1,13 +1,14 @@
 """Check the answer, not the route: is a peak a true maximum of a true likelihood?"""
 
 import numpy as np
+from numpy import inf
 from numpy.random import default_rng
 
 from ..numerics import Array
 from ..numerics.climb import Peaks
 from .family import PARTIAL, Family, is_one
-from .model import Model, leaves
-from .parameters import spelled
+from .model import Model, factors, leaves
+from .parameters import MAX_PARAMETERS, spelled
 from .recording import log_recordable, log_recorded, log_seen
 from .rows import Rows
 from .starts import trials
@@ -24,6 +25,11 @@ def check_data(model: Model, rows: Rows) -> None:
             f"The data have zero spread: every value is {rows.y.flat[0]:g}, so a density could "
             "grow without limit there. Check that this is the right column; a fit needs two "
             "different values."
+        )
+    if model.n_params > MAX_PARAMETERS and not factors(model, rows):
+        raise ValueError(
+            f"Here {model!r} has {model.n_params:,} parameters, and the limit is "
+            f"{MAX_PARAMETERS:,}. Use fewer columns or states, or fewer groups."
         )
     model.check(rows)
 
@@ -64,8 +70,8 @@ def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
             f"The fit of {model!r} did not converge. It passes through every point, or every "
             "point of a group, so there is zero spread round it and no noise to estimate."
         )
-    if peak.height == -np.inf:
-        possible = log_recorded(model, trials(model, rows, 50), rows) > -np.inf
+    if peak.height == -inf:
+        possible = log_recorded(model, trials(model, rows, 50), rows) > -inf
         raise ValueError(
             f"No parameters of {model!r} that were tried allow every observation, least of all "
             f"y = {rows.y[0, ..., possible.sum(axis=0).argmin()]}. Is that value possible under "

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy import inf, pi
 from numpy.random import default_rng
 
 from ..numerics import Array
@@ -44,7 +45,7 @@ def trials(model: "Model", rows: Rows, count: int) -> Array:
 def distinct(height: Array, count: int) -> Array:
     """Which heights are the `count` greatest. Those that are level count as one."""
     order = np.argsort(-height, kind="stable")
-    is_new = np.diff(height[order], prepend=np.inf) < -1e-3
+    is_new = np.diff(height[order], prepend=inf) < -1e-3
     return order[is_new][:count]
 
 
@@ -69,7 +70,7 @@ def by_trial(model: "Model", rows: Rows) -> Array:
 
 def tail_heavy(count: int) -> Array:
     """Fractions from 0 to 1, which lie closer together toward both ends."""
-    return np.sin(np.linspace(0, np.pi / 2, count)) ** 2
+    return np.sin(np.linspace(0, pi / 2, count)) ** 2
 
 
 def thinned(rows: Rows, size: int) -> Rows:

@@ -109,7 +109,7 @@ def _pooled(null_fit: Fit, other_fit: Fit) -> list[str]:
     return [name for name in pooled if name not in other.shared]
 
 
-@quietly()
+@quietly
 def anova(found: Replicates, name: Any, paired: bool | None) -> ClusterTest:
     """The ANOVA of the replicates' estimates, or of their logs if all are positive."""
     from scipy.stats import f_oneway  # slow to load

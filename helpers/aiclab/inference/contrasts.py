@@ -116,7 +116,7 @@ def primary(fit: Fit) -> str | None:
     return next((name for name in compared(fit) if name in (name_of_mean(fit), *MIDPOINTS)), None)
 
 
-@quietly()
+@quietly
 def compared(fit: Fit) -> list[str]:
     """What may differ between conditions, with the primary first. A curve's noise is left out."""
     split, average = grouped(fit), name_of_mean(fit)
@@ -155,7 +155,7 @@ def sharing(fit: Fit, names: Iterable[str]) -> Fit:
     return refit(fit, split.model if is_pooled else ByGroup(split.model, sorted(shared)))
 
 
-@quietly()
+@quietly
 def table_of(
     fit: Fit,
     found: Replicates | None,

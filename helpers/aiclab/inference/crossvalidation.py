@@ -20,7 +20,7 @@ from .runs import blocks, run
 MAX_REFITS = 50_000
 
 
-@quietly()
+@quietly
 def cross_validate(
     fits: Mapping[Any, Fit], folds: Any = 10, rng: Any = None, n_jobs: int = 1
 ) -> pd.DataFrame:

@@ -26,7 +26,7 @@ MAX_COLUMNS = 1_000_000
 _LEADING = ["column", "model", "log_likelihood", "n_params", "aic", "delta", "weight", "n_obs"]
 
 
-@quietly()
+@quietly
 def compare_each(
     models: Mapping[Any, Model],
     table: Any,

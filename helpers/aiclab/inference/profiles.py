@@ -33,21 +33,22 @@ class Profile:
     _quantities: dict[str, Parameter]
 
     @property
-    @quietly()
+    @quietly
     def estimates(self) -> pd.Series:
         """Each quantity's value at the maximum."""
         theta = self.fit.maximum.theta
         return pd.Series({name: one.value(theta)[0] for name, one in self._quantities.items()})
 
     @cached_property
-    @quietly()
+    @quietly
     def curves(self) -> dict[str, pd.DataFrame]:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
         found: dict[str, Any] = dict.fromkeys(self._quantities)
         for best, lot in batches(self.fit.maximum, self._quantities):
             profiles, bounds, powers = followed(best, [*lot.values()])
             reach = max(cut(0.95, best.degrees()) + 0.3, 3.4)
-            walks = profiles.walks(bounds, np.full(len(lot), reach), stride=0.25)
+            profiles.stride = 0.25
+            walks = profiles.walks(bounds, np.full(len(lot), reach))
             for j, name in enumerate(lot):
                 values, roots = _envelope([walk for walk in walks if walk.column == j])
                 heights = self.fit.log_likelihood - roots * abs(roots) / 2
@@ -86,7 +87,7 @@ def _envelope(walks: list[Walk]) -> tuple[Array, Array]:
     return values, np.min(each, axis=0)
 
 
-@quietly()
+@quietly
 def p_value(fit: Fit, function: Function, value: float) -> float:
     """The p-value that a function of the parameters has this value. It agrees with its interval.
 
@@ -94,7 +95,7 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
     """
     profiles, _, _ = followed(fit.maximum, [_quantity(fit, "the contrast", function)])
     # Of the two walks to the value, the one that faces away from it never sets out.
-    walks = profiles.walks(np.full((1, 2), value), np.array([_FURTHEST]), stride=1)
+    walks = profiles.walks(np.full((1, 2), value), np.array([_FURTHEST]))
     facing = [walk for walk in walks if walk.side * (value - walk.path[0].value) >= 0]
     root = max(min(walk.here.root for walk in facing), 0)
     if degrees := fit.maximum.degrees():
@@ -104,7 +105,7 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
     return 2 * ndtr(-root)
 
 
-@quietly()
+@quietly
 def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = None) -> Profile:
     """Trace the profile likelihood of every free and derived parameter, or of those in `names`.
 

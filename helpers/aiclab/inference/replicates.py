@@ -78,7 +78,7 @@ class TTest(NamedTuple):
     degrees: Any
 
 
-@quietly()
+@quietly
 def t_test(own: Array, control: Array | None = None, *, level: float = 0.95) -> TTest:
     """The mean of one sample, or by Welch's method that less another's. Rows are replicates.
 
@@ -158,7 +158,7 @@ class Replicates:
         return self.levelled.maximum.theta[0, grouped(self.levelled).places]
 
     @cached_property
-    @quietly()
+    @quietly
     def estimates(self) -> pd.DataFrame:
         """A row for each replicate, and a column for each quantity that it has of its own.
 

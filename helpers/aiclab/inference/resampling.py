@@ -67,7 +67,7 @@ class Bootstrap:
         degrees = 2 * n / np.fmax(n * fourth / second**2 - 1, 0)
         return zip(acceleration, degrees, strict=True)
 
-    @quietly()
+    @quietly
     def interval(self, level: float = 0.95) -> pd.DataFrame:
         """`low` and `high` for each parameter: bias-corrected percentiles, widened by Student's t.
 

@@ -56,7 +56,7 @@ def run(
     return results
 
 
-@quietly()
+@quietly
 def _do(work: Callable[..., T], job: tuple[Any, ...]) -> T:
     return work(*job)
 

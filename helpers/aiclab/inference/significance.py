@@ -147,7 +147,7 @@ def _rounded_alike(simulated: Rows, real: Rows) -> Rows:
     return replace(simulated, y=np.where(stays, simulated.y, y))
 
 
-@quietly()
+@quietly
 def _distance(model: Model, theta: Array, rows: Rows) -> Array:
     """How far CDF values are from uniform, with each row spread evenly over its step of the CDF."""
     bottom, top = np.reshape(cdf_steps(model, theta, rows), (2, len(rows), -1, rows.points))

@@ -10,6 +10,7 @@ values at a few fixed exposures, the nodes. So the cells can be shared out among
 """
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.polynomial import chebyshev
 
 from ..core.rows import Rows
@@ -44,4 +45,4 @@ def _interpolation(exposure: Array) -> tuple[Array, Array, Array]:
     nodes = chebyshev.chebpts1(degree + 1)
     at_cells = chebyshev.chebvander((log_e - middle) / half, degree)
     at_nodes = chebyshev.chebvander(nodes, degree)
-    return np.exp(middle + half * nodes), at_cells, np.linalg.inv(at_nodes)
+    return np.exp(middle + half * nodes), at_cells, inv(at_nodes)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+from numpy import inf
 
 from ..core.model import Model
 from ..core.parameters import Parameter, unpack
@@ -58,6 +59,9 @@ class _Bursts(Model):
         pays = has_exposure and rows.y.size > 20_000 and rows.points > 200 + 2 * rows.y.max()
         return rows.shrunk(condense) if pays else rows
 
+    def tidy(self, theta: Array, rows: Rows) -> Array:
+        return theta * (theta[:, :1] != 0)  # with a mean of zero, b means nothing
+
 
 class Poisson(_Bursts):
     r"""Counts whose variance equals their mean, `mu`.
@@ -74,7 +78,7 @@ class Poisson(_Bursts):
 
 
 def _frequency(mu: Array, b: Array) -> Array:
-    return np.where(b == 0, np.inf, mu / b)
+    return np.where(b == 0, inf, mu / b)
 
 
 class NegativeBinomial(_Bursts):

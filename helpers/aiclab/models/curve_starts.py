@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy import inf, nan
 from numpy.random import default_rng
 
 from ..core.rows import Rows
@@ -36,10 +37,10 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
 
     # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
     # the smoothest, then that with the fewest minus signs. A start of NaN is skipped.
-    height = np.fmax(projection.height(theta[:, ~linear]), -np.inf)
+    height = np.fmax(projection.height(theta[:, ~linear]), -inf)
     rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
     is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
-    tied, theta[is_tied] = theta[is_tied], np.nan
+    tied, theta[is_tied] = theta[is_tied], nan
     nearness = distance(tied, model.start[: len(linear)])
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]

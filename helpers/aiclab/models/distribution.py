@@ -1,10 +1,12 @@
 """A family from scipy.stats as a model."""
 
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import inf
 
 from ..core.model import Model
 from ..core.parameters import Parameter, unpack
@@ -54,9 +56,11 @@ class Distribution(Model):
         if not free:
             raise ValueError(f"Every parameter of {family.name} is fixed. Leave one to be fitted.")
         self.parameters = tuple(free)
-        # SciPy's own formulas serve for tails, means and draws, except on a circle.
-        self._is_scipys = type(family).__module__.startswith("scipy.") and family.name != "vonmises"
-        self.trusted = self._is_scipys and not self.discrete
+        is_scipys = type(family).__module__.startswith("scipy.") and family.name != "vonmises"
+        if not is_scipys:  # SciPy's general methods are very slow, and on a circle they are wrong
+            for method in "log_tail", "expected", "draw":
+                setattr(self, method, partial(getattr(Model, method), self))
+        self.trusted = is_scipys and not self.discrete
         self._formulas = FORMULAS.get(family.name) if self.trusted and [*fixed] == ["loc"] else None
         self.built_in = bool(self._formulas)
 
@@ -88,25 +92,19 @@ class Distribution(Model):
             *shapes, scale = unpack(theta)
             z = np.maximum(rows.y - self._fixed["loc"], 0) / scale
             return (self._family._logsf if upper else self._family._logcdf)(z, *shapes)
-        if not self._is_scipys:
-            return super().log_tail(theta, rows, upper)
         tail = self._family.logsf if upper else self._family.logcdf
         return tail(np.floor(rows.y) if self.discrete else rows.y, **self._named(theta))
 
     def expected(self, theta: Array, rows: Rows) -> Array:
-        if not self._is_scipys:
-            return super().expected(theta, rows)
         return self._family.mean(**self._named(theta))
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        if not self._is_scipys:
-            return super().draw(theta, rows, sets, rng)
         return self._family.rvs(**self._named(theta), size=(sets, rows.points), random_state=rng)
 
     def _lowest(self, rows: Rows) -> Array:
         """The least value that each set's support must hold."""
         is_seen = rows.weights * (rows.side < 1)
-        return np.where(is_seen, rows.y, np.inf).min(axis=1) + rows.resolution / 2
+        return np.where(is_seen, rows.y, inf).min(axis=1) + rows.resolution / 2
 
     def check(self, rows: Rows) -> None:
         if self._family.a == 0 and "loc" in self._fixed and not self.discrete:
@@ -143,12 +141,12 @@ class Distribution(Model):
             return None
         y = rows.y - self._fixed["loc"]
         if not rows.complete:  # a value that is censored or rounded may be zero
-            y = np.maximum(y, np.where(y > 0, y, np.inf).min() / 2)
+            y = np.where(y > 0, y, y.mean() / 20)
         return np.column_stack(self._formulas.estimate(rows, y))
 
     def closed_form(self, rows: Rows) -> Array | None:
         if self._family.name == "uniform" and not self._fixed:
-            low, high = self._lowest(rows), np.where(rows.weights, rows.y, -np.inf).max(axis=1)
+            low, high = self._lowest(rows), np.where(rows.weights, rows.y, -inf).max(axis=1)
             return np.column_stack([low, high - low])
         return None if self._family.name == "weibull_min" else self.guess(rows)
 

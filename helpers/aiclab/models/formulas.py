@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy import nan
 from scipy.special import digamma, gammaln, zeta
 
 from ..core.rows import Rows
@@ -53,7 +54,7 @@ def _gamma_estimate(rows: Rows, y: Array) -> list[Array]:
     for _ in range(5):
         step = (np.log(a) - digamma(a) - gap) / (a - a * a * zeta(2, a))
         a = np.where(a < 1e4, 1 / (1 / a + step), a)  # beyond that, the first value has more digits
-    return [np.where(gap > 1e-14, a, np.nan), mean / a]
+    return [np.where(gap > 1e-14, a, nan), mean / a]
 
 
 FORMULAS = {

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..core.model import Model, Part, has_states, in_order
-from ..core.parameters import MAX_PARAMETERS
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
@@ -88,11 +87,6 @@ class ByGroup(Wrapper):
     memberships = partialmethod(_gathered, "memberships")
 
     def check(self, rows: Rows) -> None:
-        if self.shared and self.n_params > MAX_PARAMETERS:
-            raise ValueError(
-                f"These groups need {self.n_params:,} parameters, and the limit is "
-                f"{MAX_PARAMETERS:,}."
-            )
         sizes = np.bincount(rows.group, rows.weights.min(axis=0), len(self.groups))
         own = np.sum(~self.is_shared)
         if sizes.min() < own:
@@ -127,7 +121,8 @@ class ByGroup(Wrapper):
             return sum(surface.height(theta[:, places], sets) for surface, places in pairs)
 
         def slopes(theta: Array, sets: Array) -> Slopes:
-            height, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
+            height: Any = 0
+            gradient = np.zeros(theta.shape)
             hessian = np.zeros((*theta.shape, theta.shape[1]))
             for surface, places in pairs:
                 own = surface.slopes(theta[:, places], sets)

@@ -50,8 +50,11 @@ class Independent(Wrapper):
                 found[:, places[:, None], places] = own(weights)
             return found
 
-        return Derivatives(np.sum(values, axis=0), np.hstack(scores), hessian)
+        return Derivatives(sum(values), np.hstack(scores), hessian)
 
     def guess(self, rows: Rows) -> Array | None:
         each: Any = [self.model.guess(part.rows) for part in self.parts(rows)]
         return None if each[0] is None else np.hstack(each)
+
+    def tidy(self, theta: Array, rows: Rows) -> Array:
+        return np.hstack(self.each("tidy", theta, rows))

@@ -1,6 +1,6 @@
 """A model given as nothing more than a log-probability function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..core.rows import Rows
 from ..core.soundness import is_pointwise
 from ..core.starts import trials
 from ..numerics import Array
-from .written import Bounds, Start, Written, arguments, read_parameters
+from .written import Written, arguments, read_parameters
 
 
 class Likelihood(Model):
@@ -40,8 +40,8 @@ class Likelihood(Model):
     def __init__(
         self,
         log_prob: Callable[..., Any],
-        start: Start | None = None,
-        bounds: Bounds | None = None,
+        start: Mapping[str, float] | None = None,
+        bounds: Mapping[str, Any] | None = None,
         *,
         discrete: bool,
         sample: Callable[..., Any] | None = None,

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy import inf
 
 from ..core.model import Model, Note, Part, has_states
-from ..core.parameters import MAX_PARAMETERS, Parameter
+from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..core.search import search
 from ..core.simulation import quantile
@@ -58,7 +59,7 @@ class Mixture(States):
             )
         found = self.copies([{"state": i + 1, "normal_noise": False} for i in range(k)])
         found += [Parameter("w", 0, 1, state=state) for state in range(1, k)]
-        others = tuple(range(self.places.size, self.places.size + k - 1))
+        others = tuple(self.places.size + np.arange(k - 1))
         found.append(Parameter("w", int(k == 1), 1, state=k, formula=_last_weight, inputs=others))
         self.declare(found)
         if len(self.quantities) < len(found):
@@ -77,12 +78,10 @@ class Mixture(States):
         return Mixture(self.model.freeing(stems), self.k)
 
     def check(self, rows: Rows) -> None:
-        work = self.k * rows.y[0].size
-        if self.n_params > MAX_PARAMETERS or work > MAX_WORK:
+        if self.k * rows.y[0].size > MAX_WORK:
             raise ValueError(
-                f"This mixture has {self.n_params:,} parameters and {work:,} states × columns × "
-                f"rows. The limits are {MAX_PARAMETERS:,} and {MAX_WORK:,}. "
-                "Use fewer columns or states."
+                f"This mixture has {self.k * rows.y[0].size:,} states × columns × rows, and the "
+                f"limit is {MAX_WORK:,}. Use fewer columns or states."
             )
         if np.any(self.model.bounds(rows) != self.model.ranges[:, None]):
             raise ValueError(
@@ -118,13 +117,14 @@ class Mixture(States):
 
     def join(self, states: Array, weights: Array, key: Array) -> Array:
         """Theta from states (sets, k, parameters) and weights (sets, k), in the order of `key`."""
-        order = np.argsort(key, kind="stable")
+        order = key.argsort(kind="stable")
         return np.hstack(
             [take(states, order).reshape(len(order), -1), take(weights, order)[:, :-1]]
         )
 
     def tidy(self, theta: Array, rows: Rows) -> Array:
-        found = self.join(theta[:, self.places], self.weights(theta).T, self._centres(theta, rows))
+        states = np.stack(self.each("tidy", theta, rows), axis=1)
+        found = self.join(states, self.weights(theta).T, self._centres(theta, rows))
         return np.hstack([found, theta[:, self.n_params :]])  # any weight of extra zeros stays
 
     def disorder(self, theta: Array, rows: Rows) -> Array:
@@ -156,5 +156,5 @@ def least_width(y: Array, weights: Array) -> Any:
     needed = max(np.sqrt(counts.sum()), 3)
     held = np.append(0, np.minimum(counts, needed / 3).cumsum())
     last = held.searchsorted(held[:-1] + needed - 1e-9) - 1
-    lengths = np.append(values, np.inf)[last] - values
+    lengths = np.append(values, inf)[last] - values
     return min(lengths.min() / 2, np.sqrt(np.cov(values, aweights=counts, ddof=0)))

@@ -48,9 +48,9 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
 
 def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     """(sets, runs, points): each point's share in each run. Runs lie closer in the tails."""
-    order, span = np.argsort(y), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
+    order, span = y.argsort(), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
     span /= span.sum(axis=1, keepdims=True)
-    rank = take(take(span, order).cumsum(axis=1), np.argsort(order)) - span / 2
+    rank = take(take(span, order).cumsum(axis=1), order.argsort()) - span / 2
     is_in = abs(rank[:, None] - tail_heavy(count)[:, None]) < span[:, None] / 2 + reach + 1e-9
     return np.where(is_in, 0.9, 1e-6)  # each state keeps a trace of every point
 

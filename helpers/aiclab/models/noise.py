@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
+from numpy import inf
 
 from ..core.model import Model
 from ..core.parameters import Parameter
@@ -18,7 +18,7 @@ class Noise(NamedTuple):
     arguments: Callable[..., tuple[Any, ...]]  # the family's, from the curve m and the noise's size
     power: int  # the variance is roughly in proportion to this power of the curve
     parameters: tuple[Parameter, ...] = ()  # its size, if that is fitted
-    limits: tuple[float, float] = (0, np.inf)  # of the curve
+    limits: tuple[float, float] = (0, inf)  # of the curve
 
 
 def _lognormal() -> Model:
@@ -27,7 +27,7 @@ def _lognormal() -> Model:
     return Distribution(lognorm, loc=0)
 
 
-_CONSTANT = Noise(Normal, lambda m, s: (m, s), 0, (SIGMA,), (-np.inf, np.inf))
+_CONSTANT = Noise(Normal, lambda m, s: (m, s), 0, (SIGMA,), (-inf, inf))
 NOISES = {
     "constant": _CONSTANT,
     "known": _CONSTANT._replace(parameters=()),

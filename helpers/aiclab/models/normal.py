@@ -1,6 +1,7 @@
 """The Normal distribution."""
 
 import numpy as np
+from numpy import pi
 from scipy.special import log_ndtr
 
 from ..core.model import Model
@@ -14,7 +15,7 @@ SIGMA = Parameter("sigma", low=0, width=np.asarray, normal_noise=True)
 
 def log_normal(z: Array, sigma: Array) -> Array:
     """The log-density at z standard deviations from the mean."""
-    return z * z * -0.5 - np.log(np.sqrt(2 * np.pi) * sigma)
+    return z * z * -0.5 - np.log(np.sqrt(2 * pi) * sigma)
 
 
 def mean_and_spread(rows: Rows, y: Array) -> tuple[Array, Array]:
@@ -43,8 +44,7 @@ class Normal(Model):
         return theta[:, :1]
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        mu, sigma = unpack(theta)
-        return rng.normal(mu, sigma, (sets, rows.points))
+        return rng.normal(*unpack(theta), size=(sets, rows.points))
 
     def guess(self, rows: Rows) -> Array:
         return np.column_stack(mean_and_spread(rows, rows.y))

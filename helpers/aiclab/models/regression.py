@@ -1,11 +1,12 @@
 """Measurements or counts that scatter round a curve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy import nan
 
-from ..core.model import Model
+from ..core.model import Model, set_once
 from ..core.rows import Rows
 from ..core.starts import trials
 from ..numerics import Array, take
@@ -13,7 +14,7 @@ from ..numerics.climb import Slopes
 from ..numerics.differences import parabolas
 from .curve_starts import curve_starts
 from .noise import NOISES
-from .written import Bounds, Start, Written, arguments, read_parameters
+from .written import Written, arguments, read_parameters
 
 
 class Regression(Model):
@@ -41,12 +42,13 @@ class Regression(Model):
     """
 
     trusted = True
+    __setattr__ = set_once
 
     def __init__(
         self,
         mean: Callable[..., Any],
-        start: Start | None = None,
-        bounds: Bounds | None = None,
+        start: Mapping[str, float] | None = None,
+        bounds: Mapping[str, Any] | None = None,
         noise: str | Model = "constant",
     ) -> None:
         if str(noise) not in NOISES:
@@ -58,7 +60,7 @@ class Regression(Model):
                 "The predictor must be the first argument of mean, as in "
                 "lambda x, v, k: v * x / (k + x)."
             )
-        self._noise, self.scatter = noise, NOISES[str(noise)]
+        self.noise, self.scatter = noise, NOISES[str(noise)]
         self._family = self.scatter.family()
         self.discrete = self._family.discrete
         self.uses = ("x", "error") if noise == "known" else ("x", *self._family.uses)
@@ -74,10 +76,6 @@ class Regression(Model):
     def __repr__(self) -> str:
         return f"Regression({self.curve!r}, noise={self.noise!r})"
 
-    @property
-    def noise(self) -> str | Model:
-        return self._noise
-
     def curves(self, theta: Array, rows: Rows) -> Array:
         """The curve for each row of theta, before any exposure."""
         return self.curve.many(theta, rows.x)
@@ -89,14 +87,13 @@ class Regression(Model):
         """The parameters of the noise's family, which are NaN where it does not allow the curve."""
         curve = self.curves(theta, rows) if curve is None else curve
         if self.scatter.power:
-            curve = np.where(curve == curve.clip(*self.scatter.limits), curve, np.nan)
+            curve = np.where(curve == curve.clip(*self.scatter.limits), curve, nan)
         return self.scatter.arguments(curve, theta[:, -1:] if rows.error is None else rows.error)
 
     def variance(self, curve: Array, rows: Rows) -> Any:
         """That of y for each unit of exposure, or roughly so, if any fitted size of noise is 1."""
-        _, _, power, _, (_, most) = self.scatter
-        if power:
-            return curve**power * (1 - curve / most) / rows.scale + 1e-300
+        if power := self.scatter.power:
+            return curve**power * (1 - curve / self.scatter.limits[1]) / rows.scale + 1e-300
         return 1 if rows.error is None else rows.error**2
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
@@ -191,5 +188,5 @@ class Regression(Model):
             size = abs(self.curve.many(theta, grid.ravel())).reshape(grid.shape)
             beside = np.nan_to_num(size).argmax(axis=1, keepdims=True) + [-1, 1]
             left, right = take(grid, beside.clip(0, 32)).T
-        usual = abs(np.append(self.curves(theta, rows), rows.y / rows.scale)).max()
+        usual = abs(self.curves(theta, rows)).max()
         return set(x[size.max(axis=1) > 1e4 * usual])

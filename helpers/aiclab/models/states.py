@@ -23,14 +23,11 @@ class States(Wrapper):
     def __init__(self, model: Model, k: int) -> None:
         super().__init__(model)
         self.k = k
-        if "group" in self.uses:
+        if {"x", "group"} & {*self.uses}:
             raise TypeError(
-                f"Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...))."
-            )
-        if "x" in self.uses:
-            raise TypeError(
-                f"{type(self).__name__} takes a model with no predictor, and {self.model!r} has "
-                "one. Write it as a Likelihood."
+                f"{type(self).__name__} takes a model with no predictor and no groups, not "
+                f"{model!r}. Put ByGroup on the outside, as in ByGroup({type(self).__name__}(...))."
+                " Write a model with a predictor as a Likelihood."
             )
 
     def weights(self, theta: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.model import Model, Note, check_model
+from ..core.model import Model, Note, check_model, set_once
 from ..core.parameters import Parameter
 from ..core.rows import Rows
 from ..numerics import Array
@@ -13,15 +13,12 @@ from ..numerics import Array
 class Wrapper(Model):
     """A model whose parts are copies of `model`, or it and something more."""
 
+    __setattr__ = set_once
+
     def __init__(self, model: Model, *also_uses: str) -> None:
         self.model = check_model(model)
         self.discrete, self.trusted, self.built_in = model.discrete, model.trusted, model.built_in
         self.uses = model.uses + also_uses
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self):
-            raise AttributeError(f"A model cannot be changed. Make a new one with another {name}.")
-        vars(self)[name] = value
 
     def declare(self, quantities: list[Parameter]) -> None:
         """Take these as the free parameters, in order, and the derived ones."""

@@ -1,30 +1,29 @@
 """Functions that users write: reading their parameters, and calling them."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from inspect import signature
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import nan
 
 from ..core.parameters import Parameter, ends, spelled, unpack
 from ..numerics import Array
 
-Start = Mapping[str, float]
-Bounds = Mapping[str, tuple[float | None, float | None]]
 MAX_ARGUMENTS = 100
 
 
-def arguments(function: Callable[..., Any], start: Start | None) -> list[str]:
+def arguments(function: Callable[..., Any], start: Mapping[str, float] | None) -> list[str]:
     """Those after the first, in order. One with a default keeps it, unless `start` names it."""
     if not callable(function):
         raise TypeError(
             f"Expected a function, such as lambda x, a, c: a + c * x, but got {function!r}."
         )
     function = getattr(function, "pyfunc", function)  # np.vectorize hides it
-    others = list(inspect.signature(function).parameters.values())[1:]
+    others = [*signature(function).parameters.values()][1:]
     plain = [one for one in others if not str(one).startswith("*")]
     return [one.name for one in plain if one.default is one.empty or one.name in _named(start)]
 
@@ -38,7 +37,7 @@ def _named(given: Any) -> dict[str, Any]:
 
 
 def read_parameters(
-    names: list[str], start: Start | None, bounds: Bounds | None
+    names: list[str], start: Mapping[str, float] | None, bounds: Mapping[str, Any] | None
 ) -> tuple[Parameter, ...]:
     """These parameters, and any others that `start` names, each with its start and bounds."""
     start, bounds = _named(start), _named(bounds)
@@ -48,9 +47,9 @@ def read_parameters(
             f"A function must have from 1 to {MAX_ARGUMENTS} parameters to fit, not {len(names)}. "
             "They are its arguments after the data that have no default, and any that start names."
         )
-    if unknown := [name for name in bounds if name not in names]:
+    for name in bounds.keys() - names:
         raise ValueError(
-            f"bounds names {unknown}, but the parameters are {names}. Check the spelling."
+            f"bounds names {[name]}, but the parameters are {names}. Check the spelling."
         )
     found = []
     for name in names:
@@ -80,7 +79,7 @@ class Written:
 
     def __post_init__(self) -> None:
         try:
-            inspect.signature(self.function).bind_partial(**dict.fromkeys(self.names))
+            signature(self.function).bind_partial(**dict.fromkeys(self.names))
         except TypeError as error:
             raise TypeError(f"{self.role} {error}. Check the names in start.") from None
 
@@ -94,7 +93,7 @@ class Written:
             result = self.function(*data, **named)
             if result is None:
                 raise TypeError(f"{self.role} returned None. Does it end with a return?")
-            return np.where(np.imag(result), np.nan, np.real(result)).astype(float)
+            return np.where(np.imag(result), nan, np.real(result)).astype(float)
         except Exception as error:
             error.add_note(
                 f"Raised at {spelled(named)}. {self.role} is given arrays of floats, of any "
@@ -120,8 +119,8 @@ class Written:
     def many(self, theta: Array, x: Any, y: Any = None) -> Array:
         """The result for each row of theta and of y. It is NaN where the function raises."""
         found = theta[:, :1] + (np.zeros(len(x)) if y is None else y)
-        if len(found) <= 4 + found.shape[1] // 500 or not self.at_once(found, theta, x, y):
-            found[:] = np.nan
+        if len(found) < 5 or not self.at_once(found, theta, x, y):
+            found[:] = nan
             for i in range(len(found)):
                 with suppress(Exception):
                     found[i] = self.each(i, theta, x, y)

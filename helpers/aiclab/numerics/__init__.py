@@ -11,10 +11,13 @@ Array = np.ndarray[Any, Any]
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def _silence() -> Iterator[None]:
     """Trial points overflow and warn. They are judged by their values; the winner is checked."""
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         yield
+
+
+quietly = _silence()  # a decorator, which enters a new context at each call
 
 
 def histograms(y: Array, weights: Array) -> Array:

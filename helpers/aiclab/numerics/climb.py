@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import inf
+from numpy.linalg import eigh
 
 from . import Array, runs
 from .differences import Function, parabolas
@@ -67,8 +69,8 @@ def climb(
     height, gradient, hessian = _slopes(surface, theta, sets)
     damping = np.zeros(len(theta))
     in_logs, converged = np.zeros((2, len(theta)), dtype=bool)
-    to_beat = np.full(count, -np.inf)
-    going = np.flatnonzero(height > -np.inf)  # the climbs that are still under way
+    to_beat = np.full(count, -inf)
+    going = np.flatnonzero(height > -inf)  # the climbs that are still under way
 
     for turn in range(1, steps + 1):
         # Plan a step.
@@ -106,7 +108,7 @@ def _slopes(surface: Surface, theta: Array, sets: Array) -> Slopes:
     each = [surface.slopes(theta[run], sets[run]) for run in surface.pieces(len(sets))]
     height, gradient, hessian = map(np.concatenate, zip(*each))
     is_finite = np.isfinite(height + gradient.sum(axis=1) + hessian.sum(axis=(1, 2)))
-    return np.where(is_finite, height, -np.inf), gradient, hessian
+    return np.where(is_finite, height, -inf), gradient, hessian
 
 
 def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tuple[Array, ...]:
@@ -118,7 +120,7 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tup
     firmness = np.sqrt(abs(hessian.diagonal(0, 1, 2))) + 1e-6 * abs(gradient) + 1e-150
     may_move = free & (abs(gradient) > 1e-13 * firmness)  # with no slope, it stays put
     unit = np.where(may_move, 1 / firmness, 0)
-    curvature, axes = np.linalg.eigh(hessian * unit[:, None] * unit[..., None])
+    curvature, axes = eigh(hessian * unit[:, None] * unit[..., None])
     curvature = abs(curvature) + 1e-14
     slope = np.vecdot(axes.mT, (gradient * unit)[:, None])
     move = slope / (curvature + damping[:, None])
@@ -132,7 +134,7 @@ def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -
     Where the function is all but flat, a step must not leap from the lower bound by many decades.
     """
     product = theta * np.exp((step / theta).clip(-2, 2))
-    total = theta + np.minimum(step, np.where(theta > low, 30 * (theta - low), np.inf))
+    total = theta + np.minimum(step, np.where(theta > low, 30 * (theta - low), inf))
     return np.where(in_logs[:, None] & (theta != 0), product, total).clip(low, high)
 
 
@@ -142,7 +144,7 @@ def heights(surface: Surface, tries: Array) -> Array:
     theta = tries.reshape(sets.size, -1)
     each = [surface.height(theta[run], sets.flat[run]) for run in surface.pieces(sets.size)]
     found = np.concatenate(each)
-    return np.where(np.isfinite(found), found, -np.inf).reshape(sets.shape)
+    return np.where(np.isfinite(found), found, -inf).reshape(sets.shape)
 
 
 def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -> Peaks:
@@ -150,14 +152,14 @@ def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -
 
     A weak tether keeps it from drifting out along a plateau, to where all is lost in rounding.
     """
-    from scipy.optimize import Bounds, minimize
+    from scipy.optimize import minimize
 
     def loss(theta: Array, tether: float = 1e-4) -> float:
         (height,) = surface.height(theta[None], np.array([number]))
         drift = np.sum((theta - start) ** 2) / (start @ start + 1e-300)
-        return tether * drift - height if np.isfinite(height) else np.inf
+        return tether * drift - height if np.isfinite(height) else inf
 
-    bounds, options = Bounds(*surface.bounds[:, 0]), {"xatol": np.inf, "fatol": tolerance}
+    bounds, options = surface.bounds[:, 0].T, {"xatol": inf, "fatol": tolerance}
     end = minimize(loss, start, method="Nelder-Mead", bounds=bounds, options=options)
     return Peaks(end.x, -loss(end.x, tether=0), end.success)
 

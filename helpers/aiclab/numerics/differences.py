@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import inf
 
 from . import Array
 
@@ -61,9 +62,9 @@ def parabolas(
     most parameters would always seem so, and for that no step `may_grow`.
     """
     sizes = abs(np.array([theta, theta - low, high - theta]))  # it may lie close to a bound
-    step = STEP * np.nan_to_num(sizes.min(axis=0, where=sizes > 0, initial=np.inf), posinf=1)
+    step = STEP * np.nan_to_num(sizes.min(axis=0, where=sizes > 0, initial=inf), posinf=1)
     for attempt in range(6):
-        step = np.clip(step, 1e-13 * abs(theta), (high - low) / 4)
+        step = step.clip(1e-13 * abs(theta), (high - low) / 4)
         found = _parabolas(function, theta, step, low, high)
         level = abs(found.value).sum(axis=1, keepdims=True, where=np.isfinite(found.value))
         rise = abs(found.slope).sum(axis=2) * step

@@ -9,15 +9,16 @@ and b. The counts are (sets, points), and `mu` and `b` are columns, or else curv
 from typing import Any
 
 import numpy as np
+from numpy import inf, pi
 from scipy.special import betainc, betaincc, gammaln, hyp2f1
 
 from . import Array, take
 from .differences import Derivatives
 
 
-def is_short(y: Array) -> bool:
+def is_short(y: Array) -> Any:
     """Whether a term for each whole number up to the largest count costs about what the data do."""
-    return bool(y.max() <= min(16 * y.shape[-1] + 128, 4096))
+    return y.max() <= min(16 * y.shape[-1] + 128, 4096)
 
 
 def _running_sums(terms: Array, y: Array) -> Array:
@@ -42,10 +43,10 @@ def _saddle_point(y: Array, mu: Array, b: Array) -> Array:
     positive = (
         count * _log_ratio(-gap, mean * widened, count * spread)
         + alpha * _log_ratio(gap / alpha, widened, spread)
-        - 0.5 * np.log(2 * np.pi * count * widened)
+        - 0.5 * np.log(2 * pi * count * widened)
         + (_stirling_error(count + alpha) - _stirling_error(alpha) - _stirling_error(count))
     )
-    return np.where(y == 0, -alpha * np.log1p(mu / alpha), np.where(mu > 0, positive, -np.inf))
+    return np.where(y == 0, -alpha * np.log1p(mu / alpha), np.where(mu > 0, positive, -inf))
 
 
 def _log_ratio(difference: Array, top: Array, bottom: Array) -> Array:
@@ -55,14 +56,14 @@ def _log_ratio(difference: Array, top: Array, bottom: Array) -> Array:
 
 def _stirling_error(z: Array) -> Array:
     """log z! less Stirling's approximation to it."""
-    direct = gammaln(z + 1) - (z + 0.5) * np.log(z) + z - 0.5 * np.log(2 * np.pi)
+    direct = gammaln(z + 1) - (z + 0.5) * np.log(z) + z - 0.5 * np.log(2 * pi)
     return np.where(z < 100, direct, (1 - 1 / (30 * z * z)) / (12 * z))
 
 
 def tail(y: Array, mu: Array, b: Array, upper: bool) -> Array:
     """The probability of a count no greater than y, or with `upper` of one that is greater."""
     b = np.maximum(b, 1e-30)
-    shapes = np.floor(np.clip(y, 0, 1e300)) + 1, np.maximum(mu, 1e-100) / b
+    shapes = np.floor(y.clip(0, 1e300)) + 1, np.maximum(mu, 1e-100) / b
     found = betainc(*shapes, b / (1 + b))
     if not upper:  # the complement is slower, so it is used only where 1 − found would lose digits
         found = betaincc(*shapes, b / (1 + b), out=1 - found, where=found > 0.999)

@@ -12,10 +12,8 @@ import numpy as np
 from . import Array
 from .climb import Slopes
 
-Curves = Callable[[Array], Array]  # given rows of parameters, the curve of each at every point
 
-
-def linear_parameters(curves: Curves, trials: Array) -> Array:
+def linear_parameters(curves: Callable[[Array], Array], trials: Array) -> Array:
     """Some in which the curve is jointly linear: halfway between two trials, it is halfway."""
     here, there = trials[:16], trials[16:32]
     linear = np.zeros(trials.shape[1], dtype=bool)
@@ -32,7 +30,7 @@ def linear_parameters(curves: Curves, trials: Array) -> Array:
 class Projection(NamedTuple):
     """Weighted least squares, as a function of the `others`: the parameters that are not linear."""
 
-    curves: Curves
+    curves: Callable[[Array], Array]  # given rows of parameters, the curve of each at every point
     y: Array  # (1, points)
     root_weights: Array  # likewise
     linear: Array

@@ -1,4 +1,7 @@
-"""Sum or integrate probabilities, by cutting the line into cells on which they are nearly level."""
+"""Sum or integrate probabilities, by cutting the line into cells on which they are nearly level.
+
+Given values, the function `density` returns each set's density at them: (sets, values).
+"""
 
 from collections.abc import Callable
 
@@ -6,15 +9,13 @@ import numpy as np
 
 from . import Array
 
-Density = Callable[[Array], Array]  # given values, each set's density at them: (sets, values)
-
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90  # the weights of five evenly spaced values
 NOTHING = 1e-25  # a mass that is not worth following
 VAST = 100  # and one that shows that the formula is no probability
 MOST = 2e5  # sets × cells at which splitting stops, for a function that is too rough to integrate
 
 
-def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> Array:
+def with_tails(density: Callable, knots: Array, support: tuple[float, float]) -> Array:
     """The sorted knots, with more that lead outward until the density dies or the support ends.
 
     Going further than need be could break a user's function.
@@ -32,7 +33,7 @@ def with_tails(density: Density, knots: Array, support: tuple[float, float]) -> 
     return np.unique(np.clip(found, *support))
 
 
-def tabulate(density: Density, edges: Array, discrete: bool) -> tuple[Array, Array]:
+def tabulate(density: Callable, edges: Array, discrete: bool) -> tuple[Array, Array]:
     """The edges of the cells, and each set's masses. A cell of counts omits its upper edge.
 
     Any cell on which the density is uneven is cut in four, until none is.
