@@ -1,14 +1,14 @@
 """Split a text into rows of cells."""
 
 import csv
-import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from io import StringIO
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from .values import MISSING, NUMBER
@@ -59,15 +59,16 @@ def split(text: str, sep: str) -> list[Row]:
     # "# a note", a lone "#note", a note that Excel put in quotes, a code fence, or "sep=;".
     comment = rf'# .*|{COMMENT}[^{sep}\n]*+[ {sep}]*+|"# [^"\n]*+"[{sep}]++|```.*|"?sep=.*'
     skipped = re.compile(rf" *({comment})\n")
-    lines = io.StringIO(text).readlines()
-    rows, remaining = [], enumerate(lines)
-    for i, line in remaining:
-        if not skipped.fullmatch(line):
-            onward = chain([line], (more for _, more in remaining))  # a quoted cell may take more
-            reader = csv.reader(onward, delimiter=sep, skipinitialspace=True)
-            cells = list(map(str.strip, next(reader)))
-            if any(cells):
-                rows.append(Row(i + 1, cells, "".join(lines[i : i + reader.line_num])))
+    lines = list(StringIO(text))
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    rows = []
+    while reader.line_num < len(lines):
+        i = reader.line_num  # a quoted cell may take several lines
+        if skipped.fullmatch(lines[i]):
+            lines[i] = ""  # before the reader sees it, as it may hold a quote
+        cells = list(map(str.strip, next(reader)))
+        if any(cells):
+            rows.append(Row(i + 1, cells, "".join(lines[i : reader.line_num])))
     return rows
 
 
@@ -94,7 +95,8 @@ def body(source: Source, first: int, titles: list[str]) -> pd.DataFrame:
     width = max(len(titles), *widths)
     if len(rows) * width > 10 * sum(widths) + 10_000_000:
         raise ValueError(f"its {width:,} columns are nearly all empty. Delete stray cells.")
-    cells = [row.cells + [""] * (width - len(row.cells)) for row in rows]
+    padded = (row.cells + [""] * (width - len(row.cells)) for row in rows)
+    cells = np.fromiter(padded, (object, width))
     return pd.DataFrame(cells, pd.Index([row.line for row in rows], name=source.unit), dtype=object)
 
 

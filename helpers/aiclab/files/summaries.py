@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def _marks(columns: list[Column], numbers: pd.DataFrame) -> pd.Series:
             labels[column.blank & (column.blank.sum() <= most)] = ""
     is_set_off = (labels.index.to_series().diff() > 1).tail(_FOOT).cummax()  # by an empty row
     labels[is_set_off & (first.blank | first.numeric)] = ""
-    for column in columns:
+    for column in filter(attrgetter("words"), columns):
         named = column.cells[column.cells.isin(filter(_statistic, column.words))]
         labels.update(named[named.map(named.value_counts()) <= most])
     return labels

@@ -33,9 +33,10 @@ class Column:
 
     def refuse(self, cells: Iterable[str], why: str) -> None:
         """Raise if the column holds any of these `cells`, saying where the first one stands."""
-        for line, cell in self.cells[self.cells.isin(cells)].items():
+        for cell in filter(set(cells).__contains__, self.distinct):
             raise ValueError(
-                f"{self.cells.index.name} {line}, column {self.cells.name!r}: {cell[:60]!r} {why}"
+                f"{self.cells.index.name} {self.cells.eq(cell).idxmax()}, "
+                f"column {self.cells.name!r}: {cell[:60]!r} {why}"
             )
 
     def as_text(self) -> Any:

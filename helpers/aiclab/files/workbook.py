@@ -2,13 +2,13 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, time
 from itertools import count
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
 
     packed = io.BytesIO(content)
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(packed).infolist()) > MAX_UNPACKED_BYTES:
+        if sum(part.file_size for part in ZipFile(packed).infolist()) > MAX_UNPACKED_BYTES:
             raise _Refusal(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV.")
         # openpyxl shows either formulas or their stored values, so it is opened both ways.
         formulas = load_workbook(packed, read_only=True)
@@ -41,7 +41,7 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
             for page in formulas
             if any(cell.value is not None for row in _rows(page) for cell in row)
         ]
-        if sheet not in formulas.sheetnames and (sheet is not None or len(used) > 1):
+        if sheet not in formulas and (sheet is not None or len(used) > 1):
             raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to one, in quotes.")
         name = sheet or [*used, *formulas.sheetnames][0]
         return _as_rows(formulas[name], stored[name], decimal)
@@ -59,7 +59,8 @@ def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
     page.reset_dimensions()
     cells = 0
     for row in page.iter_rows():
-        if (cells := cells + len(row) + 1) > MAX_CELLS:
+        cells += len(row) + 1
+        if cells > MAX_CELLS:
             raise _Refusal(f"{page.title!r} spans more than {MAX_CELLS:,} cells. Save it as CSV.")
         yield row
 
