@@ -2,6 +2,7 @@
 
 import shutil
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,5 +86,41 @@ def test_a_refusal_is_a_sentence_and_no_traceback(lab, page):  # noqa: F811
         page.locator(SETTINGS).fill(f"settings = dict({slip})")
         do(page, "notebook:run-all-cells")
         message = page.locator(".aiclab-stop", has_text=words)
-        expect(message).to_have_count(1, timeout=60_000)
+        expect(message).to_be_in_viewport(ratio=1, timeout=60_000)
         expect(page.get_by_text("Traceback")).to_have_count(0)
+
+
+def test_cells_that_run_after_a_slip_neither_hide_it_nor_use_old_settings(lab, page):  # noqa: F811
+    notebooks, address = lab
+    worksheet = nbformat.read(WORKSHEETS[0], 4)
+    for cell in worksheet.cells:  # an error now cancels no cell, as when the page is slow
+        cell.metadata.tags = ["raises-exception"]
+    nbformat.write(worksheet, notebooks / "late.ipynb")
+    foci = pd.DataFrame({"foci": np.random.default_rng(0).poisson(4, 40)})
+    foci.to_csv(notebooks / "late.csv", index=False)
+    open_notebook(page, address("late"))
+    page.locator(SETTINGS).fill('settings = dict(file="late.csv", columns=["foci"])')
+    do(page, "notebook:run-all-cells")
+    expect(page.get_by_text("Saved results/late_report.html")).to_be_attached(timeout=60_000)
+
+    page.locator(SETTINGS).fill('settings = dict(file="late.csv", columns=[foci])')
+    do(page, "notebook:run-all-cells")
+    messages = page.locator(".aiclab-stop")
+    expect(messages).to_have_count(3, timeout=60_000)
+    page.wait_for_timeout(1000)  # for any scrolling that should not happen
+    expect(messages.first).to_be_in_viewport(ratio=1)
+    assert len(list(notebooks.glob("results/late*.html"))) == 1
+
+
+def test_a_saved_refusal_does_not_move_the_page(lab, page):  # noqa: F811
+    notebooks, address = lab
+    shutil.copy(WORKSHEETS[0], notebooks / "saved.ipynb")
+    open_notebook(page, address("saved"))
+    page.locator(SETTINGS).fill('settings = dict(file="absent.csv", columns=["foci"])')
+    do(page, "notebook:run-all-cells")
+    expect(page.locator(".aiclab-stop").first).to_be_in_viewport(ratio=1, timeout=60_000)
+    do(page, "docmanager:save")
+    open_notebook(page, address("saved"))
+    expect(page.locator(".aiclab-stop + script").first).to_be_attached(timeout=60_000)
+    page.wait_for_timeout(1000)
+    expect(page.get_by_role("heading", name="Worksheet: counts")).to_be_in_viewport()

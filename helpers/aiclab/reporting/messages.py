@@ -6,17 +6,27 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-# Run All leaves the page at its last cell, so the message brings itself into view. It tries again,
-# as on a busy machine JupyterLab's own scrolling may come later.
+# Run All scrolls to the last cell, and not until that is drawn. So a message brings itself into
+# view whenever the notebook's size changes, until the user acts. Only the first may: an error
+# cancels just the cells that have reached the kernel, so those that a slow page sends later still
+# run, and fail in turn. A notebook that is merely reopened has its top cell active, and stays put.
+# The pause is for the windowing mode "full", in which JupyterLab too scrolls at a change of size.
 _BOX = """<div role="alert" class="aiclab-stop tex2jax_ignore mathjax_ignore"
 style="padding: 1em; border-left: 6px solid #c62828; overflow-wrap: anywhere">
 <b>The worksheet stopped.</b> {}</div>
-<script>
-setTimeout(() => document.querySelectorAll(".aiclab-stop:not([data-seen])").forEach(box => {{
-  box.dataset.seen = true;
-  for (const wait of [0, 800, 2000])
-    setTimeout(() => box.scrollIntoView({{block: "center"}}), wait);
-}}), 300)</script>"""
+<script>{{
+  const box = document.currentScript.previousElementSibling;
+  let isLeftAlone = true;
+  for (const act of ["wheel", "pointerdown", "keydown"])
+    addEventListener(act, () => isLeftAlone = false, {{capture: true, once: true}});
+  const show = () => {{
+    const isFirst = !box.closest(".jp-Cell:has(.aiclab-stop) ~ .jp-Cell");
+    const wasRun = box.closest(".jp-Cell.jp-mod-active, .jp-Cell:has(~ .jp-mod-active)");
+    if (isLeftAlone && isFirst && wasRun) box.scrollIntoView({{block: "center"}});
+  }};
+  const cells = box.closest(".jp-Cell")?.parentNode ?? box;
+  new ResizeObserver(() => setTimeout(show, 300)).observe(cells);
+}}</script>"""
 
 
 @contextmanager
@@ -32,18 +42,23 @@ def plain_refusals(place: str = "") -> Iterator[None]:
 
 
 def explain_typing() -> None:
-    """From now on, have a notebook say what to type when Python can't read a cell."""
+    """From now on, have a notebook say what to type when Python can't read a cell.
+
+    The last run's settings and report are forgotten, lest a cell that runs after a slip use them.
+    """
     from IPython import get_ipython
 
     def explain(shell: Any, kind: Any, error: Any, *_: Any, **__: Any) -> None:
-        remedy = (
-            'A name from your file goes in straight quotes, as in columns=["length"], and each '
-            "setting ends with a comma."
+        _replace_traceback(
+            error,
+            f"Python says: {error}. A name from your file goes in straight quotes, as in "
+            'columns=["length"], and each setting ends with a comma. If a cell above has stopped '
+            "too, mend only that one.",
         )
-        _replace_traceback(error, f"Python says: {error}. {remedy}")
         error._render_traceback_()  # IPython would not ask this of a SyntaxError
         shell.showtraceback()
 
+    get_ipython().run_line_magic("reset_selective", "-f ^(settings|report)$")
     get_ipython().set_custom_exc((NameError, SyntaxError), explain)
 
 
