@@ -84,8 +84,8 @@ def prepared(model, y, given):
 
 
 def is_exact(model, rows):
-    """Curves, states and a shared alpha leave out terms of the Hessian that vanish near a peak."""
-    approximate = any(one.state is not None or one.reciprocal for one in model.parameters)
+    """Curves, states, a Normal and a shared alpha leave out terms of the Hessian that vanish near a peak."""
+    approximate = any(one.state is not None or one.reciprocal or one.normal_noise for one in model.parameters)
     return rows.x is None and not approximate
 
 
@@ -147,3 +147,10 @@ def test_a_curves_hessian_is_right_on_average(case):
         found = model.surface(rows).slopes(theta[None], first)[2][0]
     scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     assert found / scale == approx(expected / scale, abs=0.03)
+
+
+def test_a_normals_hessian_is_exact_at_its_peak():
+    model, rows, _ = prepared(*CASES["Normal"])
+    theta = np.array([LENGTHS.mean(), LENGTHS.std()])
+    expected = slope(lambda at: slope(lambda near: stats.norm.logpdf(LENGTHS, *near).sum(), at), theta)
+    assert model.slopes(theta[None], rows)[2][0] == approx(expected, rel=1e-4, abs=1e-3)

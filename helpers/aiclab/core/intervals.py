@@ -91,11 +91,10 @@ class Profiles(Profiler):
         thetas, _, roots = map(np.array, zip(*[scout.here for scout in scouts]))
         values, again = self.quantities(thetas), []
         for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
-            for i in distinct(walk.side * values[:, walk.column] / walk.first_step, 3):
-                start = Point(thetas[i], values[i, walk.column], roots[i])
-                again.append(
-                    Walk(start, walk.column, walk.side, walk.bound, walk.cut, walk.first_step)
-                )
+            j, side, step = walk.column, walk.side, walk.first_step
+            for i in distinct(side * values[:, j] / step, 3):
+                start = Point(thetas[i], values[i, j], roots[i])
+                again.append(Walk(start, j, side, walk.bound, walk.cut, step))
         for walk in filter(Walk.is_lost, self.finish(again, turns=10)):
             walk.end, walk.step = walk.here.value, 0
         return again

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import vecdot
 
 from ..numerics import Array, runs
 from ..numerics.climb import Slopes, Surface, with_springs
@@ -108,7 +109,7 @@ class Model(Family):
         """Each set's log-likelihood, with its gradient and Hessian."""
         kind = type(self) if rows.complete else Model
         found = kind.derivatives(self, theta, rows)
-        gradient = np.vecdot(found.scores, rows.weights[:, None])
+        gradient = vecdot(found.scores, rows.weights[:, None])
         return rows.total(found.value), gradient, found.hessian(rows.weights)
 
     def surface(self, rows: Rows) -> Surface:

@@ -46,7 +46,7 @@ class Parameter:
     width: Callable[[Array], Array] | None = None
     normal_noise: bool = False
     formula: Callable[..., Array] | None = None
-    inputs: tuple[int, ...] = ()
+    inputs: tuple[Any, ...] = ()
     state: int | None = None
     where: tuple[Any, ...] = ()
 

@@ -59,12 +59,14 @@ class Walk:
         The walk that set out the other way.
     """
 
+    beyond: Point | None = None
+    doubts = 0
+
     def __init__(self, start: Point, column: Any, side: int, bound: Any, cut: float, step: float):
         self.path, self.here, self.latest = [start], start, start
         self.column, self.side, self.cut = column, side, cut
         self.end = self.bound = bound
-        self.beyond: Point | None = None
-        self.doubts, self.twin = 0, self
+        self.twin = self
         self.step = self.first_step = min(step, self.ahead(bound))
 
     def is_lost(self) -> bool:

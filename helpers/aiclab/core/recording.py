@@ -31,7 +31,8 @@ def log_seen(family: Family, theta: Array, rows: Rows) -> Array:
         at = np.flatnonzero(rows.censored.any(axis=0) | (rows.x is not None))  # a curve needs all
         some = rows.at(at)
         low, high = rows.truncated or (-inf, inf)
-        ends = np.where(some.side < 0, low, some.y), np.where(some.side < 0, some.y, high)
+        is_left = some.side < 0
+        ends = np.where(is_left, low, some.y), np.where(is_left, some.y, high)
         log_p[:, at] = np.where(some.side, log_between(family, theta, some, *ends), log_p[:, at])
     return log_p
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import vecdot
 
 from ..numerics import Array, histograms, take
 
@@ -101,7 +102,7 @@ class Rows:
 
     def total(self, terms: Array) -> Array:
         """Each set's weighted sum of a term for each point. An absent point adds nothing."""
-        return np.vecdot(self.weights, terms if self._is_full else np.where(self.weights, terms, 0))
+        return vecdot(self.weights, terms if self._is_full else np.where(self.weights, terms, 0))
 
     @cached_property
     def _is_full(self) -> Any:

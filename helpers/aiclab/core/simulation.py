@@ -14,7 +14,7 @@ from .rows import Rows
 @quietly
 def draw(model: Model, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
     """`sets` true values at each point, from among those that truncation lets through."""
-    y = model.draw(theta, rows, sets, rng).astype(float)
+    y = np.asarray(model.draw(theta, rows, sets, rng), float)
     if rows.truncated is None:
         return y
     if log_recordable(model, theta, rows).min() < np.log(0.1):  # too few would pass

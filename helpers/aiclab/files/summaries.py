@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf
 
 from .values import Column
 
@@ -34,7 +35,7 @@ def check_summaries(columns: list[Column], numbers: pd.DataFrame, row_names: lis
         statistics, data = labels.map(_statistic, "ignore"), numbers[~marked]
         holds = _holds_statistic(columns, numbers, marked, statistics)
         if not row_names:  # a total or an average under all the data may be out of date
-            is_last = labels.index > (data.last_valid_index() or np.inf)
+            is_last = labels.index > (data.last_valid_index() or inf)
             is_lone = ~labels.duplicated(keep=False) & numbers.notna().any(axis=1)
             is_small = (numbers < data.min()).any(axis=1)
             holds |= statistics.isin(["sum", "mean", "median"]) & is_last & is_lone & ~is_small

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 
-from ..core import simulation
 from ..core.rows import Rows
+from ..core.simulation import draw
 from ..fitting import Fit, check_fit
 from ..models.groups import ByGroup
 from ..models.normal import Normal
@@ -60,8 +61,7 @@ def _shown(fit: Fit, rows: Rows) -> Rows:
     """Real or simulated rows as they are drawn: as fractions of any trials, and on any grid."""
     if has_trials(fit):
         return replace(rows, y=rows.y / rows.scale)
-    is_limit: Any = rows.censored  # a limit need not lie on the grid
-    return replace(rows, y=np.where(is_limit, rows.y, rows.rounded(rows.y)))
+    return replace(rows, y=np.where(rows.side, rows.y, rows.rounded(rows.y)))  # but not a limit
 
 
 def parts(rows: Rows) -> list[Rows]:
@@ -73,15 +73,12 @@ def parts(rows: Rows) -> list[Rows]:
 
 def sides(rows: Rows) -> Array:
     """How each row of one set is censored: 1, −1, or 0 if it is exact or absent."""
-    if rows.censored is None:
-        return np.zeros(rows.points)
-    return rows.censored[0] * (rows.weights[0] > 0)
+    return (rows.side * (rows.weights > 0))[0]
 
 
 def ecdfs(rows: Rows, discrete: bool) -> Iterator[Ecdf]:
     """Each set's ECDF. With censoring it is Kaplan and Meier's, which need not run from 0 to 1."""
-    censored: Any = np.zeros(rows.y.shape) if rows.censored is None else rows.censored
-    for y, weights, cut in zip(rows.y, rows.weights, censored, strict=True):
+    for y, weights, cut in zip(rows.y, rows.weights, rows.side + 0 * rows.y):
         seen = weights > 0
         yield _kaplan_meier(y[seen], weights[seen], cut[seen], discrete)
 
@@ -122,7 +119,7 @@ def span(rows: Rows, discrete: bool, log: bool) -> Array:
 def _spread(weights: Array, most: int) -> Array:
     """The row of each observation, or of `most` that are spread evenly among them."""
     count = int(min(weights.sum(), most))
-    places = np.arange(count) + np.random.default_rng(54321).random(count)
+    places = np.arange(count) + default_rng(54321).random(count)
     return weights.cumsum().searchsorted(places * weights.sum() / count, "right")
 
 
@@ -205,7 +202,7 @@ def _average_cdf(fit: Fit, data: Observations, points: Any, at: Array) -> Array:
         rows = rows.at([0] * len(at))
         cdf = at_rows(fit, rows.with_y(np.broadcast_to(at, rows.y.shape))).cdf()
         return np.reshape(cdf, (len(at), -1))[:, column]
-    y = draws(fit, rows, 1 + _DRAWS // rows.points, np.random.default_rng(0))
+    y = draws(fit, rows, 1 + _DRAWS // rows.points, default_rng(0))
     if data.rows.exposure is not None:
         y /= rows.scale
     y = y.reshape(len(y), -1, rows.points)[:, column, points]
@@ -220,8 +217,7 @@ def _typical(rows: Rows) -> Rows:
 
 def draws(fit: Fit, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
     """`sets` values at each of the rows: truncated and rounded, but not censored."""
-    best = fit.maximum.drawable
-    return rows.rounded(simulation.draw(best.model, best.theta, rows, sets, rng))
+    return rows.rounded(draw(*fit.maximum.drawable.on(rows), sets, rng))
 
 
 def rates(fit: Fit, rows: Rows, exposures: Array, sets: int, rng: np.random.Generator) -> Array:
@@ -255,7 +251,7 @@ def _checks(
     real = parts(_shown(fit, data.rows))
     at = list(map(places, real))
     found: list[list[Array]] = [[] for _ in real]
-    for batch in chain([real], _simulations(fit, np.random.default_rng(rng))):
+    for batch in chain([real], _simulations(fit, default_rng(rng))):
         for i, part in enumerate(batch):
             found[i] += [statistic(curve, at[i]) for curve in ecdfs(part, is_count(fit))]
     labels = data.columns or data.groups or [None]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf
 
 from ..criteria import CRITERIA, deltas_and_weights
 from ..fitting import Fit, check_fit
@@ -35,7 +36,7 @@ def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
     columns = ["log_likelihood", "n_params", criterion]
     table = pd.DataFrame(map(attrgetter(*columns), fits.values()), columns=columns)
     values = table[criterion].to_numpy()
-    if values.min() == np.inf:
+    if values.min() == inf:
         raise ValueError(
             "The AICc is infinite for every model: it needs n > p + 1. Get more data or fit less."
         )
@@ -82,7 +83,7 @@ def check_comparable(fits: Mapping[Any, Fit], paired: bool = False) -> None:
 
 def _difference(a: Observations, b: Observations, paired: bool) -> str:
     """How two data sets differ, in words, or "" if they do not."""
-    for one, other in zip(_outline(a), _outline(b), strict=True):
+    for one, other in zip(_outline(a), _outline(b)):
         if one != other:
             return f"one has {one} and the other {other}"
     first, second = _recorded(a), _recorded(b)
@@ -115,8 +116,7 @@ def _outline(data: Observations) -> list[str]:
 def _recorded(data: Observations) -> Array:
     """What was recorded, as lines of an array: each column of y, the censoring, the frequency."""
     rows = data.rows
-    censored = 0 * rows.weights if rows.censored is None else rows.censored
-    return np.vstack([rows.y[0], censored, rows.weights])
+    return np.vstack([rows.y[0], rows.side + 0 * rows.weights, rows.weights])
 
 
 def _tallied(recorded: Array) -> dict[Any, float]:

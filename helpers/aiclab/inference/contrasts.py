@@ -1,19 +1,21 @@
 """Each condition against the control: by how much it differs, and whether that could be chance."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import nan
 from scipy.special import expit, logit
 
 from ..core.intervals import check_level
 from ..core.model import has_states
 from ..fitting import Fit, check_fit
 from ..models.groups import ByGroup
-from ..numerics import quietly
-from .profiles import p_value, profile
+from ..numerics import Array, quietly
+from .profiles import interval, of_theta, p_value, profile
 from .replicates import (
     UNKNOWN,
     Replicates,
@@ -30,8 +32,6 @@ MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has 
 COUNTS_ROWS = "a whole condition is at 0 or infinity, so this one limit counts rows"
 _ONE_LIMIT = "the data set only one limit"
 _COLUMNS = ["parameter", "contrast", "estimate", "low", "high", "p_value", "note"]
-
-Pair = tuple[int, int]  # the numbers of a condition and of the control
 
 
 def contrasts(
@@ -133,18 +133,12 @@ def is_mixture(fit: Fit) -> bool:
     return has_states(fit.maximum.model)
 
 
-def quantity(fit: Fit, name: str, group: int) -> Callable[[Any], Any]:
-    """One condition's parameter or mean, from the parameters by name, as `profile` gives them."""
+def quantity(fit: Fit, name: str, group: int) -> Callable[[Array], Array]:
+    """One condition's parameter or mean, for rows of theta."""
     split = grouped(fit)
-    own = [fit.maximum.model.parameters[j] for j in split.places[group]]
     known = split.inner.quantities.get(name)
-
-    def value(named: Any) -> Any:
-        stored = [np.power(named[one.label], -1 if one.reciprocal else 1) for one in own]
-        theta = np.column_stack(stored)
-        return np.squeeze(known.value(theta) if known else mean(fit, theta))
-
-    return value
+    value = known.value if known else partial(mean, fit)
+    return lambda theta: value(theta[:, split.places[group]])
 
 
 def sharing(fit: Fit, names: Iterable[str]) -> Fit:
@@ -193,9 +187,14 @@ def holm(p_values: pd.Series) -> pd.Series:
 
 
 def _by_replicates(
-    found: Replicates, paired: bool | None, name: str, pair: Pair, scale: str | None, level: float
+    found: Replicates,
+    paired: bool | None,
+    name: str,
+    pair: tuple,
+    scale: str | None,
+    level: float,
 ) -> list[Any]:
-    """Whether it is a ratio; then its estimate, low and high ends, p-value and note."""
+    """For the `pair` of a condition and the control: is it a ratio, estimate, ends, p and note."""
     sides = [found.of(name, i) for i in pair]
     # One condition may be wholly at 0 or infinity, and the other nowhere there.
     if sorted(np.mean((side == 0) | np.isinf(side)) for side in sides) == [0, 1]:
@@ -209,7 +208,7 @@ def _by_replicates(
     return [is_ratio, *found.tested(name, pair, is_ratio, level, paired)]
 
 
-def _by_rows(fit: Fit, name: str, pair: Pair, scale: str | None, level: float) -> list[Any]:
+def _by_rows(fit: Fit, name: str, pair: tuple, scale: str | None, level: float) -> list[Any]:
     """The same from the profile likelihood."""
     if name == name_of_mean(fit) and any(_is_blank(fit, i) for i in pair):
         # With a noise of its own, any mean could explain it.
@@ -217,26 +216,23 @@ def _by_rows(fit: Fit, name: str, pair: Pair, scale: str | None, level: float) -
     own, control = (quantity(fit, name, i) for i in pair)
     is_ratio = scale == "ratio" if scale else _is_positive(fit, name, pair)
 
-    def gap(named: Any) -> Any:
-        return np.log(own(named) / control(named)) if is_ratio else own(named) - control(named)
+    def gap(theta: Array) -> Array:
+        return np.log(own(theta) / control(theta)) if is_ratio else own(theta) - control(theta)
 
     # A ratio of 0 or infinity has no finite log, so it is followed as ratio/(1 + ratio).
-    is_extreme = is_ratio and np.isinf(gap(fit))
-    followed = (lambda named: expit(gap(named))) if is_extreme else gap
-    unknown = [is_ratio, *UNKNOWN, "the data do not determine it"]
-    if not np.isfinite(followed(fit)):
-        return unknown
-    ends = profile(fit, {name: followed}).interval(level).iloc[0, :2].to_numpy(float)
+    (estimate,) = gap(fit.maximum.theta)
+    is_extreme = is_ratio and np.isinf(estimate)
+    followed = of_theta(fit, (lambda theta: expit(gap(theta))) if is_extreme else gap)
+    ends = interval(fit, followed, level) if is_extreme or np.isfinite(estimate) else UNKNOWN
     if is_extreme:
-        ends = logit(ends.clip(0, 1))
-    is_open = np.isinf(ends)
-    if all(is_open):
-        return unknown
+        ends = logit(np.clip(ends, 0, 1))
+    if not any(np.isfinite(ends)):
+        return [is_ratio, *UNKNOWN, "the data do not determine it"]
     # With an open end, a finite estimate may be only where a search stopped.
-    estimate = np.nan if any(is_open) and not is_extreme else gap(fit)
-    row = [estimate, *ends]
+    is_open = any(np.isinf(ends))
+    row = [nan if is_open and not is_extreme else estimate, *ends]
     p = p_value(fit, followed, 0.5 if is_extreme else 0)
-    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT if any(is_open) else ""]
+    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT if is_open else ""]
 
 
 def _is_blank(fit: Fit, group: int) -> Any:
@@ -245,7 +241,7 @@ def _is_blank(fit: Fit, group: int) -> Any:
     return not rows.y.any() or np.all(rows.censored)
 
 
-def _is_positive(fit: Fit, name: str, pair: Pair) -> bool:
+def _is_positive(fit: Fit, name: str, pair: tuple) -> bool:
     """Whether the quantity is plainly not negative, so that a ratio means something."""
     one = grouped(fit).inner.quantities.get(name)
     if not one:  # it is the mean

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf
+from numpy.random import default_rng
 from scipy.sparse import csr_array, eye_array
 
 from ..columns import MAX_GROUPS, labels, whole_number
@@ -56,10 +58,10 @@ def cross_validate(
     elif whole_number(folds, "folds", 2, first.n_obs) == first.n_obs:
         scores, repeats = [_left_out_singly(*named, n_jobs) for named in fits.items()], weights
     else:
-        held = _random(folds, weights, np.random.default_rng(rng))
+        held = _random(folds, weights, default_rng(rng))
         scores, repeats = [_held_out(*named, held, n_jobs) for named in fits.items()], held.data
     totals = np.dot(scores, repeats)
-    if totals.max() == -np.inf:
+    if totals.max() == -inf:
         raise ValueError(
             "Every model gave some held-out row no chance at all, so none can be ranked. "
             "Use compare."
@@ -67,7 +69,7 @@ def cross_validate(
     gaps = scores - scores[totals.argmax()]
     error = [np.sqrt(repeats.sum() * np.cov(own, fweights=repeats)) for own in gaps]
     table = {"log_likelihood": totals, "delta": totals.max() - totals, "delta_se": error}
-    return best_first(pd.DataFrame(table).fillna(np.inf), fits)
+    return best_first(pd.DataFrame(table).fillna(inf), fits)
 
 
 def _labelled(fit: Fit, folds: Any, weights: Array) -> csr_array:
@@ -117,7 +119,7 @@ def _held_out(name: Any, fit: Fit, held: csr_array, n_jobs: int) -> Array:
 
     def work(block: csr_array) -> Array:
         kept = rows.weights - block.toarray()
-        for group, points in zip(groups, rows.members(), strict=False):
+        for group, points in zip(groups, rows.members()):
             if not kept[:, points].any(axis=1).all():
                 raise ValueError(
                     f"A fold holds all the rows of the group {group!r}, which leaves {name!r} "
@@ -132,7 +134,7 @@ def _held_out(name: Any, fit: Fit, held: csr_array, n_jobs: int) -> Array:
                 "out."
             )
         log_p = log_recorded(best.model, found.theta, rows)[block.nonzero()]
-        return np.fmax(log_p, -np.inf)  # NaN is no chance
+        return np.fmax(log_p, -inf)  # NaN is no chance
 
     parts = blocks(held.shape[0], cost(best.model, best.rows) + rows.points / 5)
     jobs = ((held[part],) for part in parts)

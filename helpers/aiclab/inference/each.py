@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import nan
 from scipy.sparse import issparse
 
 from ..columns import MAX_COUNT, MAX_GROUPS, check_counts, check_same_rows, labels, numbers
@@ -170,7 +171,7 @@ def _fit_block(
             for i, (_, column) in enumerate(block.items()):
                 said[i] = refusal(_check_column, model, column.dropna(), rows.select(i))
         table = _fit_sets(model, rows, said).set_axis(positions)
-        tables.append(table.assign(n_params=len(model.names), n_obs=rows.n.astype(int)))
+        tables.append(table.assign(n_params=model.n_params, n_obs=rows.n.astype(int)))
     return pd.concat(tables)
 
 
@@ -193,7 +194,7 @@ def _check_column(model: Model, column: pd.Series, rows: Rows) -> None:
 def _fit_sets(model: Model, rows: Rows, said: Array) -> pd.DataFrame:
     """Each set's log-likelihood, parameters and note. Sets refused in `said` get no numbers."""
     columns = ["log_likelihood", *model.quantities]
-    values = np.full((len(rows), len(columns)), np.nan)
+    values = np.full((len(rows), len(columns)), nan)
     sets = np.flatnonzero(said == "")
     if sets.size:
         rows = (rows.select(sets) if any(said) else rows).merged(model.discrete)

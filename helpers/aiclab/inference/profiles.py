@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf, nan
 from scipy.special import ndtr, stdtr
 
 from ..core.intervals import batches, check_level, cut, followed, intervals, is_exact
@@ -16,7 +17,6 @@ from ..core.profile import Walk
 from ..fitting import Fit, check_fit
 from ..numerics import Array, quietly
 
-Function = Callable[[Mapping[str, Any]], Any]
 _FURTHEST = 37  # a root beyond which the p-value is too small for a float
 
 
@@ -70,7 +70,7 @@ class Profile:
         best, found = self.fit.maximum, {}
         for name, one in self._quantities.items():
             root = cut(check_level(level), best.degrees(one.where))
-            found[name] = np.nan if is_exact(best, one) else root**2 / 2
+            found[name] = nan if is_exact(best, one) else root**2 / 2
         return pd.Series(found)
 
     def __repr__(self) -> str:
@@ -83,17 +83,28 @@ def _envelope(walks: list[Walk]) -> tuple[Array, Array]:
     """The values that the walks passed, and at each the least root of any walk that spans it."""
     paths = [np.transpose([point[1:] for point in walk.path[:: walk.side]]) for walk in walks]
     values = np.unique(np.hstack(paths)[0])
-    each = [np.interp(values, passed, roots, np.inf, np.inf) for passed, roots in paths]
+    each = [np.interp(values, passed, roots, inf, inf) for passed, roots in paths]
     return values, np.min(each, axis=0)
 
 
+def of_theta(fit: Fit, function: Callable[[Array], Array]) -> Parameter:
+    """A function of rows of theta, as a derived parameter."""
+    inputs = tuple(range(fit.n_params))
+    return Parameter("", formula=lambda *columns: function(np.transpose(columns)), inputs=inputs)
+
+
+def interval(fit: Fit, quantity: Parameter, level: float = 0.95) -> Any:
+    """The two ends of one quantity's profile interval."""
+    return intervals(fit.maximum, {"": quantity}, level).iloc[0, :2].to_numpy(float)
+
+
 @quietly
-def p_value(fit: Fit, function: Function, value: float) -> float:
-    """The p-value that a function of the parameters has this value. It agrees with its interval.
+def p_value(fit: Fit, quantity: Parameter, value: float) -> float:
+    """The p-value that a quantity has this value. It agrees with its interval.
 
     A walk that stalls on its way there counts only what it was seen to lose, which raises p.
     """
-    profiles, _, _ = followed(fit.maximum, [_quantity(fit, "the contrast", function)])
+    profiles, _, _ = followed(fit.maximum, [quantity])
     # Of the two walks to the value, the one that faces away from it never sets out.
     walks = profiles.walks(np.full((1, 2), value), np.array([_FURTHEST]))
     facing = [walk for walk in walks if walk.side * (value - walk.path[0].value) >= 0]
@@ -106,7 +117,7 @@ def p_value(fit: Fit, function: Function, value: float) -> float:
 
 
 @quietly
-def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = None) -> Profile:
+def profile(fit: Fit, names: Iterable[str] | Mapping[str, Callable] | None = None) -> Profile:
     """Trace the profile likelihood of every free and derived parameter, or of those in `names`.
 
     `names` may also map names of your own to smooth functions of the parameters, as in
@@ -132,7 +143,7 @@ def profile(fit: Fit, names: Iterable[str] | Mapping[str, Function] | None = Non
     return Profile(fit, chosen)
 
 
-def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
+def _quantity(fit: Fit, name: str, function: Callable) -> Parameter:
     """A user's function of the named parameters, as a derived parameter."""
     model = fit.maximum.model
 
@@ -140,11 +151,10 @@ def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
         named = {label: one.value(theta[None])[0] for label, one in model.quantities.items()}
         with suppress(ArithmeticError, ValueError):
             return float(function(named))
-        return np.nan
+        return nan
 
-    def formula(*columns: Array) -> Array:
+    def formula(theta: Array) -> Array:
         """For all rows of theta at once, if the function proves to take arrays, or else singly."""
-        theta = np.column_stack(columns)
         with suppress(TypeError, ValueError, IndexError):
             found = np.reshape(function(model.values(theta)), len(theta))
             if np.allclose(found[[0, -1]], [at(theta[0]), at(theta[-1])], 1e-12, 0):
@@ -170,5 +180,4 @@ def _quantity(fit: Fit, name: str, function: Function) -> Parameter:
     with suppress(KeyError, TypeError):  # if it needs only a Normal's sigma, its interval is exact
         is_normal = model.quantities["sigma"].normal_noise
         of_sigma = is_normal and function({"sigma": fit["sigma"]}) == estimate
-    inputs = tuple(range(fit.n_params))
-    return Parameter(name, formula=formula, inputs=inputs, normal_noise=of_sigma)
+    return replace(of_theta(fit, formula), normal_noise=of_sigma)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy import inf, nan
 
 from ..columns import MAX_GROUPS, labels
 from ..core.model import Model
@@ -19,7 +20,7 @@ from ..numerics import Array, quietly
 
 FEW = 10  # fewer rows than this say too little about a noise of their own
 _LOOSE = 0.3  # if even an interval of this level is open, the estimate is where a search stopped
-UNKNOWN = [np.nan] * 4  # an estimate, its two ends and its p-value
+UNKNOWN = [nan] * 4  # an estimate, its two ends and its p-value
 
 
 def noise(model: Model) -> list[str]:
@@ -62,7 +63,7 @@ def name_of_mean(fit: Fit) -> str | None:
     is_written = isinstance(getattr(model, "model", model), Likelihood)
     if "x" in model.uses or fit.data.columns or is_written:
         return None
-    theta = np.linspace([0.3], [0.4], len(model.names)).T  # at which nothing is equal by chance
+    theta = np.linspace([0.3], [0.4], model.n_params).T  # at which nothing is equal by chance
     values = model.values(theta)
     return next((name for name in values if np.isclose(values[name], mean(fit, theta))), "mean")
 
@@ -88,7 +89,7 @@ def t_test(own: Array, control: Array | None = None, *, level: float = 0.95) -> 
 
     test = ttest_1samp(own, 0) if control is None else ttest_ind(own, control, equal_var=False)
     low, high = test.confidence_interval(level)
-    rest = np.where(low < high, [low, high, test.pvalue, test.statistic, test.df], np.nan)
+    rest = np.where(low < high, [low, high, test.pvalue, test.statistic, test.df], nan)
     return TTest((low + high) / 2, *rest)
 
 
@@ -121,9 +122,8 @@ class Replicates:
                 "takes at least two independent dishes, slides or animals for each condition."
             )
         self.sizes = self.total(1)
-        self.are_rows = max(self.sizes) == 1
-        if self.rows.x is not None:
-            self.are_rows = self._is_constant(self.rows.x).all()
+        x = self.rows.x
+        self.are_rows = max(self.sizes) == 1 if x is None else self._is_constant(x).all()
 
     def total(self, values: Any) -> Array:
         """Each replicate's sum of a value for each row."""
@@ -179,11 +179,11 @@ class Replicates:
                     ends = loose.loc[[f"{name}[{own}]" for own in self.name]]
                     is_anything = (ends.low <= one.low) & (ends.high >= one.high)
                     cases = is_anything, np.isinf(ends.high), np.isinf(ends.low)
-                    table[name] = np.select(cases, [np.nan, np.inf, -np.inf], table[name])
+                    table[name] = np.select(cases, [nan, inf, -inf], table[name])
         if average == "mean":
             table[average] = mean(fit, self.theta)
-        if average and rows.censored is not None:
-            table.loc[self.total(rows.censored < 1) == 0] = np.inf  # it had no events
+        if average:
+            table.loc[self.total(rows.side < 1) == 0] = inf  # it had no events
         return table
 
     def of(self, name: str, group: int) -> Array:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf, nan
 from scipy.special import ndtr, ndtri, stdtrit
 
 from ..columns import whole_number
-from ..core.intervals import THROUGH_INFINITY, check_level, intervals, with_notes
+from ..core.intervals import THROUGH_INFINITY, check_level, with_notes
 from ..core.maximum import Maximum, cost
 from ..core.model import has_states, leaves
 from ..core.parameters import Parameter
@@ -23,6 +24,7 @@ from ..models.binomial import Binomial
 from ..models.counts import Poisson
 from ..models.regression import Regression
 from ..numerics import Array, quietly
+from .profiles import interval
 from .runs import MAX_REPLICATES, replicated
 
 _MOST_JACKKNIFED = 200  # distinct rows; with more, its corrections are too small to matter
@@ -58,14 +60,14 @@ class Bootstrap:
         """
         best, n = self.fit.maximum, self.fit.n_obs
         if self.kind == "parametric" or best.rows.points > _MOST_JACKKNIFED:
-            return repeat((0, np.inf))
+            return repeat((0, inf))
         (weights,) = best.rows.weights
         values = _estimates(best, best.rows.reweighted(weights - np.eye(len(weights))))
         pull = weights @ values / n - values
         second, third, fourth = (weights @ pull**power for power in (2, 3, 4))
         acceleration = np.nan_to_num(third / second**1.5 / 6)
         degrees = 2 * n / np.fmax(n * fourth / second**2 - 1, 0)
-        return zip(acceleration, degrees, strict=True)
+        return zip(acceleration, degrees)
 
     @quietly
     def interval(self, level: float = 0.95) -> pd.DataFrame:
@@ -86,22 +88,23 @@ class Bootstrap:
         # A group's own n rows say how variable its parameters are, and pay for q means or the like.
         sizes = {part.where: part.rows.n[0] for part in best.model.parts(best.rows)}
         n_means = 1 if best.rows.x is None else fit.n_params / (len(fit.data.groups) or 1)
-        for name, (acceleration, degrees) in zip(self.replicates, self._influence(), strict=False):
+        is_known = self.kind == "parametric" and _has_known_spread(best)
+        for name, (acceleration, degrees) in zip(self.replicates, self._influence()):
             one, estimate = best.model.quantities[name], fit[name]
             n, q = best.degrees(one.where) or (sizes.get(one.where, fit.n_obs), n_means)
             spare = max(n - q, 1)
             widening = np.sqrt(1 + q / spare) * stdtrit(min(spare, degrees), tail) / ndtri(tail)
-            if self.kind == "parametric" and _has_known_spread(best):
+            if is_known:
                 widening = 1
             values = self.replicates[name].to_numpy()
-            beyond = _past_infinity(best, one, estimate, values)
-            values = np.where(beyond, estimate * np.inf, values)
+            beyond = _past_infinity(fit, one, estimate, values)
+            values = np.where(beyond, estimate * inf, values)
             found = _interval(one, estimate, values, tail, acceleration, widening)
             ends[name] = *found.clip(one.low, one.high), note
             if beyond.mean() >= tail or (beyond.any() and np.isinf(found).any()):
-                ends[name] = -np.inf, np.inf, THROUGH_INFINITY
+                ends[name] = -inf, inf, THROUGH_INFINITY
             elif np.isclose(found[0], found[1], 1e-9, 0):  # as for a group at 0%, or of one row
-                ends[name] = *intervals(best, {name: one}, level).iloc[0, :2], _ALL_ALIKE
+                ends[name] = *interval(fit, one, level), _ALL_ALIKE
         return with_notes(ends)
 
     def __repr__(self) -> str:
@@ -120,7 +123,7 @@ def _has_known_spread(best: Maximum) -> bool:
     return isinstance(leaf, Poisson | Binomial) and not has_states(best.model)
 
 
-def _past_infinity(best: Maximum, one: Parameter, estimate: float, values: Array) -> Any:
+def _past_infinity(fit: Fit, one: Parameter, estimate: float, values: Array) -> Any:
     """Which replicates ran off to infinity or came back with the other sign.
 
     K does so on nearly straight data. Such a quantity keeps clear of zero and has a long tail. That
@@ -129,9 +132,8 @@ def _past_infinity(best: Maximum, one: Parameter, estimate: float, values: Array
     least, usual, most = pd.Series(abs(values)).quantile([0, 0.2, 1], "lower").to_numpy()
     beyond = (values * estimate < 0) | (abs(values) > 1e6 * usual)
     has_long_tail = least > usual / 20 and most / usual > 3 * usual / least
-    if one.high == -one.low == np.inf and has_long_tail and beyond.any():
-        ends = intervals(best, {"it": one}, 0.999)
-        return beyond & np.isinf([ends.low, ends.high]).any()
+    if one.high == -one.low == inf and has_long_tail and beyond.any():
+        return beyond & np.isinf(interval(fit, one, 0.999)).any()
     return np.False_
 
 
@@ -211,5 +213,5 @@ def _estimates(best: Maximum, rows: Rows) -> Array:
     """A row for each set and a column for each quantity. A set that cannot be fitted has NaN."""
     found = best.refit(rows)
     values = np.column_stack([*best.model.values(found.theta).values()])
-    values[~found.converged] = np.nan
+    values[~found.converged] = nan
     return values

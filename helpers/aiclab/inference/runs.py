@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random import default_rng
 
 from ..columns import whole_number
 from ..numerics import Array, quietly
@@ -26,8 +27,8 @@ def replicated(
 ) -> Array:
     """`n` replicates, from ``work(size, generator)`` for each block, with a stream of its own."""
     parts = blocks(whole_number(n, "n", 1, MAX_REPLICATES), cost)
-    seed = np.random.default_rng(rng).integers(2**63, size=2)
-    jobs = zip(map(len, parts), np.random.default_rng(seed).spawn(len(parts)), strict=True)
+    seed = default_rng(rng).integers(2**63, size=2)
+    jobs = zip(map(len, parts), default_rng(seed).spawn(len(parts)))
     return np.concatenate(run(work, jobs, len(parts), n_jobs, title))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy import inf, nan
 from scipy.special import expit
 
 from ..core.maximum import Maximum, cost
@@ -81,12 +82,12 @@ def likelihood_ratio_test(
         if all(one.alike and one.group is None for one in (rows, design)):
             first = second = null.simulate(sets, rng)
         else:  # a simulated value keeps its row, and so the other fit's x, exposure and group
-            new = simulate(null.model, null.theta, rows, sets, rng)
+            new = simulate(*null.on(rows), sets, rng)
             placed = replace(design.expanded(), y=new.y, weights=new.weights, censored=new.censored)
             first, second = (one.merged(null.model.discrete) for one in (new, placed))
         rival = _maxima(other, second)
-        is_possible = log_likelihood(other.model, other.theta, second) > -np.inf
-        rival[np.isnan(rival) & ~is_possible] = -np.inf
+        is_possible = log_likelihood(*other.on(second)) > -inf
+        rival[np.isnan(rival) & ~is_possible] = -inf
         return 2 * (rival - _maxima(null, first))
 
     statistic = 2 * (other_fit.log_likelihood - null_fit.log_likelihood)
@@ -97,7 +98,7 @@ def likelihood_ratio_test(
 
 def _maxima(best: Maximum, rows: Rows) -> Array:
     peaks = search(best.model, rows, tolerance=_TIE)
-    return np.where(peaks.converged, peaks.height, np.nan)[:, 0]
+    return np.where(peaks.converged, peaks.height, nan)[:, 0]
 
 
 def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Significance:
@@ -119,20 +120,19 @@ def goodness_of_fit(fit: Fit, n: int, rng: Any = None, n_jobs: int = 1) -> Signi
             rows = _rounded_alike(rows, real)
         found = best.refit(rows)
         theta = np.where(found.converged[:, None], found.theta, best.theta)
-        return np.where(found.converged, _distance(model, theta, rows), np.nan)
+        return np.where(found.converged, _distance(model, theta, rows), nan)
 
     replicates = replicated(
         work, n, cost(model, real) + real.y.size, rng, n_jobs, "Goodness of fit"
     )
-    statistic = _distance(model, best.theta, real).item()
+    statistic = _distance(*best).item()
     return Significance("Distance from the fit", statistic, replicates)
 
 
 def _rounded_alike(simulated: Rows, real: Rows) -> Rows:
     """Real measurements that tie and lie on a grid were rounded, and so must simulated ones be."""
-    exact = real if real.censored is None else real.at(real.censored[0] == 0)
-    values = np.unique(exact.y)
-    if not 1 < len(values) < exact.n[0]:
+    values = np.unique(real.y[real.side == 0])
+    if not 1 < len(values) < real.weights[real.side == 0].sum():
         return simulated
     steps = (values - values[0]) / np.diff(values).min()
     if abs(steps - steps.round()).max() > 1e-3:
@@ -142,8 +142,7 @@ def _rounded_alike(simulated: Rows, real: Rows) -> Rows:
     stays = (y <= step / 4) & (simulated.y >= 0) & (values[0] > 0)  # a size must not become zero
     if real.truncated:
         stays |= y != y.clip(*real.truncated)
-    if simulated.censored is not None:
-        stays |= simulated.censored != 0
+    stays |= simulated.side != 0
     return replace(simulated, y=np.where(stays, simulated.y, y))
 
 

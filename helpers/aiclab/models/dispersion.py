@@ -10,6 +10,7 @@ m = mu Ã— exposure, and `above[j]` the number of cells whose count is over j, â„
 from functools import partial
 
 import numpy as np
+from numpy import vecdot
 
 from ..core.rows import Rows
 from ..numerics import Array, histograms
@@ -24,7 +25,7 @@ def excess_spread(rows: Rows, m: Array) -> Array:
 def one_dispersion(rows: Rows) -> tuple[Array, Array] | None:
     """Each set's means, (sets, groups), and its phi as a column; or None if they did not settle."""
     group = np.zeros(rows.points, int) if rows.group is None else rows.group
-    by_group, dot = partial(histograms, group), partial(np.vecdot, keepdims=True)
+    by_group, dot = partial(histograms, group), partial(vecdot, keepdims=True)
     cells, counts = rows.weights, rows.weights * rows.y
     above = histograms(rows.y, cells)[:, :0:-1].cumsum(axis=1)[:, ::-1]
     j = np.arange(above.shape[1])

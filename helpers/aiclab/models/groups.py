@@ -59,6 +59,7 @@ class ByGroup(Wrapper):
             wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(groups)
             found += [one.copy(at, where=where) for at, where in zip(self.places, wheres)]
         self.declare(found)
+        vars(self).update(condensed=model.condensed)
 
     def __repr__(self) -> str:
         shared = f", shared={list(self.shared)}" if self.shared else ""
@@ -103,9 +104,6 @@ class ByGroup(Wrapper):
         shares_alpha = isinstance(self.inner, NegativeBinomial) and self.shared == ("alpha",)
         return self.inner.closed_form(rows) if shares_alpha else None
 
-    def condensed(self, rows: Rows) -> Rows:
-        return self.inner.condensed(rows)
-
     def bounds(self, rows: Rows) -> Array:
         bounds = super().bounds(rows)
         for part in self.parts(rows):
@@ -142,7 +140,7 @@ class ByGroup(Wrapper):
         pooled, *own = each
         may_have_peaks = rows.n.min() < FEW or has_states(self)
         shared = np.nanquantile(own, [0.5, 0, 1] if may_have_peaks else [0.5], axis=0)
-        tries = [[pooled] * len(own), *np.where(self.is_shared, shared[:, None], own)]
+        tries: Any = [[pooled] * len(own), *np.where(self.is_shared, shared[:, None], own)]
         theta = np.empty((len(rows), len(tries), self.n_params))
         theta[..., self.places] = np.moveaxis(tries, 2, 0)
         return theta

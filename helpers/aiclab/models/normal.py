@@ -44,7 +44,8 @@ class Normal(Model):
         return theta[:, :1]
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return rng.normal(*unpack(theta), size=(sets, rows.points))
+        mu, sigma = unpack(theta)
+        return rng.normal(mu, sigma, (sets, rows.points))
 
     def guess(self, rows: Rows) -> Array:
         return np.column_stack(mean_and_spread(rows, rows.y))

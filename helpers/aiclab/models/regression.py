@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy import nan
+from numpy import nan, vecdot
 
 from ..core.model import Model, set_once
 from ..core.rows import Rows
@@ -133,10 +133,10 @@ class Regression(Model):
 
         own = slice(len(self.curve.names))
         gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, self.n_params))
-        gradient[:, own] = np.vecdot(jacobian, pull)
+        gradient[:, own] = vecdot(jacobian, pull)
         hessian[:, own, own] = jacobian * weights[:, None] @ jacobian.mT
         if self.sigmas:
-            squares, sigma = np.vecdot(pull[:, 0], residuals), theta[:, -1]
+            squares, sigma = vecdot(pull[:, 0], residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma
             hessian[:, -1, -1] = (squares + rows.n) / sigma**2
         return np.resize(height, len(theta)), gradient, -hessian

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import inf
+from numpy import inf, vecdot
 from numpy.linalg import eigh
 
 from . import Array, runs
@@ -122,10 +122,10 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tup
     unit = np.where(may_move, 1 / firmness, 0)
     curvature, axes = eigh(hessian * unit[:, None] * unit[..., None])
     curvature = abs(curvature) + 1e-14
-    slope = np.vecdot(axes.mT, (gradient * unit)[:, None])
+    slope = vecdot(axes.mT, (gradient * unit)[:, None])
     move = slope / (curvature + damping[:, None])
-    stiffness = np.vecdot(move, slope) / np.vecdot(move, move)
-    return np.vecdot(axes, move[:, None]) * unit, np.vecdot(slope, slope / curvature) / 2, stiffness
+    stiffness = vecdot(move, slope) / vecdot(move, move)
+    return vecdot(axes, move[:, None]) * unit, vecdot(slope, slope / curvature) / 2, stiffness
 
 
 def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -> Array:
@@ -176,8 +176,8 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
             pull = parabolas(
                 lambda at, i: stretch(at, sets[i]), theta, *surface.bounds[:, 0], False
             )
-            height -= np.vecdot(pull.value, pull.value) / 2
-            gradient -= np.vecdot(pull.slope, pull.value[:, None])
+            height -= vecdot(pull.value, pull.value) / 2
+            gradient -= vecdot(pull.slope, pull.value[:, None])
             hessian -= pull.slope @ pull.slope.mT
         return height, gradient, hessian
 

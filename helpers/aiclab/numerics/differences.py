@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import inf
+from numpy import inf, vecdot
 
 from . import Array
 
@@ -38,13 +38,13 @@ def differentiate(function: Function, theta: Array, low: Array, high: Array) -> 
     def hessian(weights: Array) -> Array:
         """What a step in two parameters adds beyond their two parabolas is their cross term."""
         weights, eye = weights[:, None], np.eye(theta.shape[1])
-        slopes, bends = np.vecdot(slope, weights), np.vecdot(bend, weights)
+        slopes, bends = vecdot(slope, weights), vecdot(bend, weights)
         found = bends[:, None] * eye
         i, j = np.tril_indices(len(eye), -1)
         for step in steps if len(i) else []:
             _, rises = _probe(function, theta, step[:, None] * (eye[i] + eye[j]))
             alone = slopes * step + bends * step**2 / 2
-            excess = np.vecdot(rises, weights) - alone[:, i] - alone[:, j]
+            excess = vecdot(rises, weights) - alone[:, i] - alone[:, j]
             found[:, i, j] += excess / (2 * step[:, i] * step[:, j])
         found[:, j, i] = found[:, i, j]
         return found

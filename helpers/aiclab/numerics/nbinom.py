@@ -9,7 +9,7 @@ and b. The counts are (sets, points), and `mu` and `b` are columns, or else curv
 from typing import Any
 
 import numpy as np
-from numpy import inf, pi
+from numpy import inf, pi, vecdot
 from scipy.special import betainc, betaincc, gammaln, hyp2f1
 
 from . import Array, take
@@ -83,9 +83,9 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
 
     def hessian(weights: Array) -> Array:
         cross = (first - b * second) / mu  # the sum of j/(mu + jb)²
-        by_mu = np.vecdot(weights, (b * cross - reciprocals) / mu)
-        by_both = np.vecdot(weights, -cross - c1)
-        by_b = np.vecdot(weights, y * p**2 - second - mu * c2)
+        by_mu = vecdot(weights, (b * cross - reciprocals) / mu)
+        by_both = vecdot(weights, -cross - c1)
+        by_b = vecdot(weights, y * p**2 - second - mu * c2)
         return np.array([[by_mu, by_both], [by_both, by_b]]).T
 
     return Derivatives(log_pmf(y, mu, b, exposure), scores, hessian)

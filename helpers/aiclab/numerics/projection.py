@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy import vecdot
 
 from . import Array
 from .climb import Slopes
@@ -61,12 +62,12 @@ class Projection(NamedTuple):
         residuals = found[:, :1]
         jacobian = (residuals - found[:, 1:]) / step
         pulls = jacobian / (np.mean(residuals**2, axis=2, keepdims=True) + 1e-300)
-        return _height(found[:, 0]), np.vecdot(pulls, residuals), -pulls @ jacobian.mT
+        return _height(found[:, 0]), vecdot(pulls, residuals), -pulls @ jacobian.mT
 
 
 def _height(residuals: Array) -> Array:
     """The log-likelihood with Normal noise of the best sigma, less a constant."""
-    return -residuals.shape[1] / 2 * np.log(np.vecdot(residuals, residuals) + 1e-300)
+    return -residuals.shape[1] / 2 * np.log(vecdot(residuals, residuals) + 1e-300)
 
 
 def _coefficients(terms: Array) -> Array:
@@ -78,6 +79,6 @@ def _coefficients(terms: Array) -> Array:
     first, later = terms[0], terms[1:]
     if not len(later):
         return terms[:0, :, 0]
-    overlaps = np.vecdot(later, first) / (np.vecdot(first, first) + 1e-300)
+    overlaps = vecdot(later, first) / (vecdot(first, first) + 1e-300)
     found = _coefficients(later - overlaps[..., None] * first)
     return np.vstack([overlaps[-1] - np.sum(overlaps[:-1] * found, axis=0), found])

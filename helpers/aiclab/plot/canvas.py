@@ -13,7 +13,7 @@ from bokeh.models.scales import LogScale
 from bokeh.plotting import figure
 
 from ..fitting import Fit, check_fit
-from ..inference import checks
+from ..inference.checks import middle
 from ..numerics import Array
 
 Options = Mapping[str, Any]  # for Bokeh's figure
@@ -132,7 +132,7 @@ def zero_apart(plot: Any, x: Array) -> float:
 def bands(plot: Any, x: Array, simulated: Array) -> None:
     """Shade the middle 95% and 68% of the simulated values at each x."""
     for level, colour in [(95, "#CFE3F1"), (68, "#9CC5E0")]:
-        ends = checks.middle(simulated, level)
+        ends = middle(simulated, level)
         plot.varea(x, *ends, color=colour, level="underlay", name=f"{level}% of simulations")
 
 
@@ -227,15 +227,15 @@ def by_group(
     """
     if len(groups) > 1 and (not fits or (len(fits) == 1 and len(groups) <= len(_COLOURS))):
         plot = new_figure(None)
-        for group, style in zip(groups.values(), styles(groups), strict=True):
+        for group, style in zip(groups.values(), styles(groups)):
             draw_data(plot, group, style)
             for fit in fits.values():
                 draw_fit(plot, group, style, fit)
         return [plot]
     plots = list(map(new_figure, groups))
-    for group, plot in zip(groups.values(), plots, strict=True):
+    for group, plot in zip(groups.values(), plots):
         draw_data(plot, group, DATA)
-        for style, fit in zip(styles(fits), fits.values(), strict=True):
+        for style, fit in zip(styles(fits), fits.values()):
             draw_fit(plot, group, style, fit)
     return plots
 

@@ -7,11 +7,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import pi
 
 from ..columns import numbers
 from ..core.rows import Rows
 from ..fitting import Fit
-from ..inference import checks
+from ..inference.checks import (
+    DETAIL,
+    Check,
+    ecdfs,
+    expected_quantiles,
+    fitted_cdfs,
+    has_trials,
+    is_count,
+    levels,
+    observations,
+    parts,
+    predictive_ecdfs,
+    predictive_quantiles,
+    sides,
+    span,
+)
 from ..numerics import Array
 from .canvas import (
     DATA,
@@ -35,25 +51,25 @@ def staircase(plot: Any, values: Array, look: dict[str, Any]) -> None:
     """Have iqplot draw the ECDF of these values, or of enough of them."""
     import iqplot
 
-    levels = checks.levels(max(len(values), 2))  # it cannot take a single value
-    values = np.quantile(values, levels, method="inverted_cdf")
+    heights = levels(max(len(values), 2))  # it cannot take a single value
+    values = np.quantile(values, heights, method="inverted_cdf")
     iqplot.ecdf(values, q="value", p=plot, line_kwargs=look)
 
 
 def _data(plot: Any, rows: Rows, discrete: bool, look: dict[str, Any]) -> None:
     """The ECDF. Kaplan and Meier's is drawn here, as iqplot has none, with a tick at each limit."""
-    curve = next(checks.ecdfs(rows, discrete))
-    limits = np.unique(rows.y[0, checks.sides(rows) != 0])
+    curve = next(ecdfs(rows, discrete))
+    limits = np.unique(rows.y[0, sides(rows) != 0])
     if not limits.size:
-        return staircase(plot, curve.quantiles(checks.levels(rows.n[0])), look)
-    x = np.union1d(curve.quantiles(np.linspace(0, 1, checks.DETAIL)), limits[[0, -1]])
+        return staircase(plot, curve.quantiles(levels(rows.n[0])), look)
+    x = np.union1d(curve.quantiles(np.linspace(0, 1, DETAIL)), limits[[0, -1]])
     heights = np.append(curve.heights[0], curve(x))
     plot.line(x.repeat(2), heights.repeat(2)[1:-1], **look)
     plot.scatter(
         limits,
         curve(limits),
         marker="dash",
-        angle=np.pi / 2,
+        angle=pi / 2,
         size=9,
         color=look["line_color"],
         name=look["name"],
@@ -102,27 +118,27 @@ def ecdf(
     fits, given = named(fits), {"group": group, "censored": censored, "frequency": frequency}
     if numbers(y, "y").ndim == 2:
         return grid([ecdf(one, fits, **given, **options) for _, one in pd.DataFrame(y).items()])
-    data = checks.observations(y, fits, **given)
+    data = observations(y, fits, **given)
     rows = replace(data.rows, y=data.rows.y / data.rows.scale)
-    at, parts = checks.span(rows, data.discrete, is_log(options)), checks.parts(rows)
-    cdfs = {fit: checks.fitted_cdfs(fit, data, at) for fit in fits.values()}
+    at, each = span(rows, data.discrete, is_log(options)), parts(rows)
+    cdfs = {fit: fitted_cdfs(fit, data, at) for fit in fits.values()}
     label = value_label(data.name, rows.exposure is not None)
     new_figure = partial(canvas, label, _height(rows), options)
 
     def draw_data(plot: Any, group: int, style: Style) -> None:
-        _data(plot, parts[group], data.discrete, style.line | _PALE if fits else style.line)
+        _data(plot, each[group], data.discrete, style.line | _PALE if fits else style.line)
 
     def draw_fit(plot: Any, group: int, style: Style, fit: Fit) -> None:
-        plot.line(*_steps(at, cdfs[fit][group], checks.is_count(fit)), **style.line)
+        plot.line(*_steps(at, cdfs[fit][group], is_count(fit)), **style.line)
 
     groups = {label: i for i, label in enumerate(data.groups or [None])}
     return panels(by_group(groups, fits, new_figure, draw_data, draw_fit))
 
 
-def _labels(fit: Fit, check: checks.Check) -> tuple[str, Any]:
+def _labels(fit: Fit, check: Check) -> tuple[str, Any]:
     """The name of the values, and that of their group's panel."""
     name, panel = (check.label, None) if fit.data.columns else (fit.data.name, check.label)
-    return value_label(name, checks.has_trials(fit)), panel
+    return value_label(name, has_trials(fit)), panel
 
 
 def predictive_ecdf(fit: Fit, difference: bool = False, rng: Any = 0, **options: Any) -> Any:
@@ -135,9 +151,9 @@ def predictive_ecdf(fit: Fit, difference: bool = False, rng: Any = 0, **options:
     Frequencies may total at most a million.
     """
     plots = []
-    for check in checks.predictive_ecdfs(fit, rng, is_log(options)):
+    for check in predictive_ecdfs(fit, rng, is_log(options)):
         name, panel = _labels(fit, check)
-        discrete = checks.is_count(fit)
+        discrete = is_count(fit)
         median: Any = 0
         if difference:
             median = np.median(check.simulated, axis=0)
@@ -158,9 +174,9 @@ def qq(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     and Meier's ECDF. Frequencies have the limit that they have in `predictive_ecdf`.
     """
     plots = []
-    for check in checks.predictive_quantiles(fit, rng):
+    for check in predictive_quantiles(fit, rng):
         name, panel = _labels(fit, check)
-        expected = checks.expected_quantiles(check)
+        expected = expected_quantiles(check)
         plot = canvas(f"expected {name}", f"observed {name}", options, panel)
         plot.line(expected, expected, color=INK, line_dash="dashed")
         dots(plot, expected, check.observed, np.zeros(len(expected)))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import pi
 
 from ..fitting import Fit
 from ..inference.profiles import profile
@@ -37,7 +38,7 @@ def estimates(
     known = [panel for one in fits.values() for panel in _panels(one).values()]
     chosen = chosen_names(names, dict.fromkeys(known))
     marks: list[dict[str, Any]] = []
-    for style, one in zip(styles(fits), fits.values(), strict=True):
+    for style, one in zip(styles(fits), fits.values()):
         marks += _marks(one, chosen, level, style)
     table, plots = pd.DataFrame(marks), []
     if isinstance(fit, Mapping):
@@ -87,8 +88,8 @@ def intervals(marks: pd.DataFrame, x_label: str, options: Options) -> Any:
     place, look = np.arange(len(marks)), {"color": list(marks["colour"]), "line_width": 2}
     plot.segment(low, place, high, place, **look)
     for end, is_open, turn in [
-        (low, marks["low"] <= marks["least"], np.pi / 2),
-        (high, marks["high"] >= marks["most"], -np.pi / 2),
+        (low, marks.low <= marks.least, pi / 2),
+        (high, marks.high >= marks.most, -pi / 2),
     ]:
         shapes = np.where(is_open, "triangle", "dash").tolist()
         plot.scatter(end, place, marker=shapes, angle=turn, size=10, **look)

@@ -14,8 +14,6 @@ from bokeh.models.plots import GridPlot, Plot
 _AXES = 130  # pixels allowed beside a frame, for its labels and toolbar
 _NARROWEST = 220  # pixels: panels in a row shrink to this, and then go one below another
 
-Change = Callable[..., None]  # sets properties of a Bokeh model, for the time being
-
 
 def javascript(name: str) -> str:
     """The text of one of this folder's scripts."""
@@ -28,6 +26,7 @@ def fitted(plot: Any) -> Iterator[None]:
     with ExitStack() as undo:
 
         def change(part: Any, **properties: Any) -> None:
+            """Set properties of a Bokeh model, for the time being."""
             undo.callback(part.update, **{name: getattr(part, name) for name in properties})
             part.update(**properties)
 
@@ -49,7 +48,7 @@ def _is_default(formatter: Any) -> bool:
     return is_for_numbers and not formatter.properties_with_values(include_defaults=False)
 
 
-def _stretch(part: Any, change: Change) -> int:
+def _stretch(part: Any, change: Callable) -> int:
     """Let a part, and all within it, shrink with its column. Return the width it would like."""
     if not isinstance(part, LayoutDOM) or part.sizing_mode not in (None, "fixed"):
         return 0  # it has no width, or sees to its own
@@ -70,7 +69,7 @@ def _stretch(part: Any, change: Change) -> int:
     return width
 
 
-def _stretch_grid(grid: Any, change: Change) -> int:
+def _stretch_grid(grid: Any, change: Callable) -> int:
     cells = sorted(grid.children, key=lambda cell: cell[1:3])
     panels, places = [cell[0] for cell in cells], [cell[1:] for cell in cells]
     columns = 1 + max(place[1] for place in places)
@@ -82,7 +81,7 @@ def _stretch_grid(grid: Any, change: Change) -> int:
     return _wrap(row, columns, change)
 
 
-def _wrap(row: Any, columns: int, change: Change) -> int:
+def _wrap(row: Any, columns: int, change: Callable) -> int:
     """Lay a row's panels out in `columns` columns, or in fewer where they would be too narrow."""
     widest = max(_stretch(panel, change) for panel in row.children)
     least = f"min(100%, max({_NARROWEST}px, 100% / {columns + 1} + 1px))"

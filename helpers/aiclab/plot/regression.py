@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from bokeh.models.ranges import DataRange1d
+from numpy.random import default_rng
 
 from ..bands import band as confidence_band
 from ..core.rows import Rows
 from ..fitting import Fit, check_fit
-from ..inference import checks
+from ..inference.checks import at_rows, draws, has_trials, rates, sides
 from ..inference.comparison import check_comparable
 from ..numerics import Array
 from .canvas import (
@@ -38,7 +39,7 @@ def _numeric_column(x: pd.DataFrame) -> Any:
 def predictor(fit: Fit) -> tuple[Any, Array] | None:
     """The name and the values of the fit's one numeric x, or of its exposure if it has no x."""
     rows, name = fit.data.rows, fit.data.x_name
-    if rows.x is None and rows.exposure is not None and not checks.has_trials(fit):
+    if rows.x is None and rows.exposure is not None and not has_trials(fit):
         return "exposure", rows.exposure[0]
     if len(rows.predictors) != 1:
         return None
@@ -110,7 +111,7 @@ class _Picture:
                 )
 
     def figure(self, panel: Any) -> Any:
-        y_label = value_label(self.fit.data.name, checks.has_trials(self.fit), self.per_unit)
+        y_label = value_label(self.fit.data.name, has_trials(self.fit), self.per_unit)
         plot = canvas(self.label, y_label, self.options, panel)
         self.zero = zero_apart(plot, self.x)
         return plot
@@ -123,7 +124,7 @@ class _Picture:
         rows, x, y = self.rows.at(points), self._drawn(self.x[points]), self.y[points]
         most = self.rows.weights.max()
         size = 4 + 12 * np.sqrt(rows.weights[0] / most) if most > 1 else None
-        dots(plot, x, y, checks.sides(rows), style, size)
+        dots(plot, x, y, sides(rows), style, size)
         if rows.error is not None:
             low, high = y - rows.error[0], y + rows.error[0]
             plot.segment(x, low, x, high, color=style.colour, level="guide", name="± error")
@@ -146,6 +147,7 @@ class _Picture:
         at = np.union1d(even, np.quantile(x, np.linspace(0, 1, 9), method="lower"))
         rows = rows.at([points[0] if len(self.series) > 1 else 0] * len(at))
         if isinstance(rows.x, pd.DataFrame):
+            rows = replace(rows, x=rows.x.copy())
             rows.x[_numeric_column(rows.x)] = at
         elif rows.x is not None:
             rows = replace(rows, x=at.reshape(rows.x.shape))
@@ -155,7 +157,7 @@ class _Picture:
 
     def curve(self, plot: Any, points: Array, style: Style, fit: Fit) -> None:
         x, rows, taken = self._places(fit, points)
-        plot.line(x, checks.at_rows(fit, rows).predict()[taken], **style.line)
+        plot.line(x, at_rows(fit, rows).predict()[taken], **style.line)
 
     def band(self, plot: Any, points: Array, style: Style, fit: Fit, replicate: Any) -> None:
         """The confidence band, tagged as "open" if it runs far beyond the data."""
@@ -184,9 +186,9 @@ class _Picture:
             errors = pd.Series(own.error[0]).groupby(self._drawn(self.x[points])).mean()
             rows = replace(rows, error=np.interp([x], errors.index, errors))
         if self.per_unit:
-            simulated = checks.rates(fit, rows, own.scale, sets, rng)
+            simulated = rates(fit, rows, own.scale, sets, rng)
         else:
-            simulated = checks.draws(fit, rows, sets, rng)
+            simulated = draws(fit, rows, sets, rng)
         bands(plot, x, simulated[:, taken])
 
 
@@ -242,9 +244,9 @@ def predictive_band(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     unit of exposure, are for the mix of trials or exposures in the panel. Known errors are averaged
     at each x, and interpolated between.
     """
-    picture, rng = _Picture({"fit": check_fit(fit)}, options), np.random.default_rng(rng)
+    picture, rng = _Picture({"fit": check_fit(fit)}, options), default_rng(rng)
     plots = list(map(picture.figure, picture.series))
-    for plot, points in zip(plots, picture.series.values(), strict=True):
+    for plot, points in zip(plots, picture.series.values()):
         picture.data(plot, points, DATA)
         picture.curve(plot, points, Style("fit", BLUE), fit)
         picture.scatter(plot, points, rng)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bokeh.palettes import interp_palette
 from bokeh.transform import linear_cmap
+from numpy.random import default_rng
 from pandas.api.types import is_hashable
 
 from ..fitting import Fit, check_fit
@@ -33,7 +34,7 @@ def residuals(fit: Fit, rng: Any = 0, **options: Any) -> Any:
     if side_by_side:
         titles, members = [None], [np.arange(len(points))]
     plots = [canvas(label, "residual (standard deviations)", options, title) for title in titles]
-    for plot, (z, some) in zip(plots, product(found, members), strict=True):
+    for plot, (z, some) in zip(plots, product(found, members)):
         x = np.where(across == 0, zero_apart(plot, across), across)
         dots(plot, x[some], z[some], checks.sides(rows)[some])
         if side_by_side:
@@ -52,7 +53,7 @@ def _across(fit: Fit, points: Array) -> tuple[Any, Array]:
     if found or rows.x is not None:
         label, x = found or ("fitted value", fit.predict())
         return label, x[points]
-    jitter = np.random.default_rng(12345).uniform(-0.3, 0.3, len(points))
+    jitter = default_rng(12345).uniform(-0.3, 0.3, len(points))
     if rows.group is not None:
         return "group", rows.group[points] + jitter
     if (rows.weights != 1).any():
@@ -80,7 +81,7 @@ def memberships(fit: Fit, x: Any, y: Any, state: int = 1, **options: Any) -> Any
             f"and a state from {[*shares]}."
         )
     seen = rows.weights[0] > 0
-    counts = dict(zip(columns, rows.y[0][:, seen], strict=True))
+    counts = dict(zip(columns, rows.y[0][:, seen]))
     chance = shares[state].to_numpy()[seen]
     shapes = np.where(chance > 0.5, "triangle", "circle")
     cells = {"x": counts[x], "y": counts[y], "chance": chance, "shape": shapes}

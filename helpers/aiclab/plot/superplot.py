@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import inf
+from numpy.random import default_rng
 
 from ..fitting import Fit
 from ..inference.checks import has_trials
@@ -48,7 +50,7 @@ def drawn(
     options: Options,
 ) -> Any:
     """The same from replicates that are already fitted, and their table of contrasts."""
-    name = name or table["parameter"].iloc[0]
+    name = name or table.parameter.iloc[0]
     if name not in found.estimates:
         raise ValueError(
             f"The replicates have estimates of their own for {[*found.estimates]}, not {name!r}. "
@@ -62,7 +64,7 @@ def drawn(
     plot = canvas("condition", y_label, {"x_range": (-0.6, len(groups) - 0.4), **options})
     name_ticks(plot.xaxis, groups)
     _replicates(plot, found, name, is_mean, paired)
-    own = table[table["parameter"] == name]
+    own = table[table.parameter == name]
     return grid([plot, _contrasts(own, "mean" if is_mean else name, "title" in options)])
 
 
@@ -74,7 +76,7 @@ def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired
     place = condition + (rank + 0.5) * step - _WIDTH / 2
     _, colours, _, markers = np.array(styles(rank))[rank].T
     if with_rows:
-        x = place[member] + step[member] * np.random.default_rng(0).uniform(-0.4, 0.4, rows.points)
+        x = place[member] + step[member] * default_rng(0).uniform(-0.4, 0.4, rows.points)
         y = (rows.y / rows.scale)[0]
         plot.scatter(x, y, size=4, color=list(colours[member]), alpha=0.25, line_color=None)
     values = found.estimates[name]
@@ -86,13 +88,11 @@ def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired
 
 def _contrasts(table: pd.DataFrame, name: str, has_title: bool) -> Any:
     """The intervals, and a dotted line at no change: 1 for a ratio, and 0 for a difference."""
-    marks = table.assign(
-        row=table["contrast"], colour=INK, marker="circle", least=-np.inf, most=np.inf
-    )
+    marks = table.assign(row=table.contrast, colour=INK, marker="circle", least=-inf, most=inf)
     # Bokeh aligns the frames, and would cut off this one's label if only the other had a title.
     options = {"title": "contrasts" if has_title else None}
     plot = intervals(marks, f"{name} against the control, with 95% interval", options)
-    no_change = 1 * ~table["contrast"].str.contains(" − ")
+    no_change = 1 * ~table.contrast.str.contains(" − ")
     place = np.arange(len(table))
     plot.segment(no_change, place - 0.5, no_change, place + 0.5, color=INK, line_dash="dotted")
     return plot

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy import nan
 
 from ..core.model import Model
 from ..fitting import Fit
@@ -46,7 +47,7 @@ class Check(NamedTuple):
 
     test: str
     of: Any
-    p_value: float = np.nan
+    p_value: float = nan
     note: str = ""
 
 

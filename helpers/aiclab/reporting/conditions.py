@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.parameters import Parameter
 from ..fitting import Fit
 from ..inference.contrasts import compared, primary, quantity, table_of
-from ..inference.profiles import profile
+from ..inference.profiles import interval, of_theta
 from ..inference.replicates import Replicates, grouped, noise
 from .numerals import ENDS
 
@@ -64,8 +64,8 @@ class Answer:
                     label = replace(one, where=(group,)).label if self.groups else name
                     ends = self.summary.loc[label, ENDS]
                 else:
-                    mean = quantity(self.fit, name, i)
-                    ends = [mean(self.fit), *profile(self.fit, {name: mean}).interval().iloc[0, :2]]
+                    mean = of_theta(self.fit, quantity(self.fit, name, i))
+                    ends = [*mean.value(self.fit.maximum.theta), *interval(self.fit, mean)]
                 rows.append([self.name, name, group, *map(float, ends)])
         return pd.DataFrame(rows, columns=["model", "parameter", "of", *ENDS])
 
