@@ -11,7 +11,7 @@ dependencies:
   - joblib>=1.4
   - jupyterlab>=4.3
   - nbval
-  - numpy>=2.0
+  - numpy>=2.1
   - openpyxl>=3.1.3
   - pandas>=2.2.2
   - pooch>=1.8

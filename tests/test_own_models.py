@@ -65,7 +65,7 @@ def test_bounds_and_flat_directions_are_reported(spindles):
     d, y = spindles
     assert al.fit(al.TubulinConservation(), 2 * y, x=d).at_bound == ("gamma",)
     assert "phi runs off to infinity" in repr(al.fit(al.TubulinConservation(), d**1.2 / 9 + y / 50, x=d))
-    assert "a, c is barely determined" in repr(
+    assert "a and c is barely determined" in repr(
         al.fit(al.Regression(lambda x, a, c: a * c * x, {"a": 1, "c": 1}), Y, x=X)
     )
     capped = al.fit(al.Regression(lambda x, c: c * x, {"c": 1}, {"c": (None, 1.5)}), Y, x=X)

@@ -34,7 +34,7 @@ def _described(fit: "Fit") -> tuple[str, DataFrame, list[str]]:
     """A title, a table of estimates, and the lines that go under it."""
     lines = [f"log-likelihood {fit.log_likelihood:.3f}, p = {fit.n_params}, AIC {fit.aic:.3f}"]
     peaks: Any = fit.maximum.peaks
-    if peaks.height.size > 1 and has_states(fit.maximum.model):
+    if has_states(fit.maximum.model) and np.ptp(peaks.height):  # or only one peak was kept
         reached = np.sum(peaks.height > peaks.height.max() - 0.01)
         doubt = " A higher one may exist." if reached == 1 else ""
         lines.append(

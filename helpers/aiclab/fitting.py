@@ -106,7 +106,7 @@ def check_fit(given: Any) -> "Fit":
     return given
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A model at its maximum likelihood. ``fit[name]`` gives any free or derived parameter.
 

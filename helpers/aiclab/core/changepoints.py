@@ -13,7 +13,7 @@ from .starts import tail_heavy, trials
 
 
 def change_points(model: Model, rows: Rows, theta: Array) -> Array:
-    """The places of any parameters that have no slope, at this theta or at ordinary values."""
+    """Where the parameters lie that have no slope, both at this theta and at ordinary values."""
 
     def is_level(theta: Array) -> Array:
         nudges = 1e-7 * (1 + np.eye(theta.size + 1, theta.size))  # clear of any row

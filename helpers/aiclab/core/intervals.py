@@ -58,9 +58,13 @@ class Profiles(Profiler):
         super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
 
     def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
-        """Each quantity's low and high end, which span those of all its walks, and any note."""
+        """Each quantity's low and high end, which span those of all its walks, and any note.
+
+        The columns from `count` on are the parameters themselves, whose walks are the scouts. Each
+        origin within the cut sends out 2p of them, and the maximum's walks come first.
+        """
         count, p = len(cuts), len(self.scouted)
-        walks = self.walks([*bounds, *self.scouted], np.pad(cuts, (0, p), "minimum"))
+        walks = self.walks([*bounds, *self.scouted], np.append(cuts, [min(cuts)] * p))
         scouts = [walk for walk in walks if walk.column >= count]
         has_rivals = len(scouts) > 2 * p
         if has_rivals or any(scout.end == scout.bound for scout in scouts):  # or one look will do
@@ -86,7 +90,7 @@ class Profiles(Profiler):
         """A walk follows one ridge, and another ridge may reach further.
 
         So each side that closed is walked again, from the few furthest places where scouts ended.
-        One that gets lost counts as far as it got.
+        These walks can only widen the interval, and one that gets lost counts as far as it got.
         """
         thetas, _, roots = map(np.array, zip(*[scout.here for scout in scouts]))
         values, again = self.quantities(thetas), []

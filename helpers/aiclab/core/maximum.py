@@ -15,7 +15,7 @@ from .recording import log_likelihood
 from .rows import Rows
 from .search import TOLERANCE, ascend, search
 from .simulation import simulate_merged
-from .soundness import EXACT, check_data, check_peak, check_sampler, is_pointwise
+from .soundness import PERFECT_FIT, check_data, check_peak, check_sampler, is_pointwise
 from .starts import by_trial, distinct, explore, trials
 
 
@@ -52,7 +52,7 @@ def _sound(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
                 raise ValueError(f"In {part.where[0]}: {error}") from None
         return Peaks(peaks.theta, log_likelihood(model, peaks.theta, rows), True)
 
-    if peaks.height[0] < EXACT:
+    if peaks.height[0] < PERFECT_FIT:
         peaks = _wider_search(model, rows, peaks.theta)
     for i in distinct(peaks.height, 30):
         if not refusal(check_peak, model, peaks[i], rows):
@@ -82,7 +82,7 @@ class Maximum:
     model: Model
     theta: Array
     rows: Rows
-    peaks: Peaks | None = None  # where each climb ended
+    peaks: Peaks | None = None  # where each climb ended, or copies of the next best peak
 
     @classmethod
     def of(cls, model: Model, rows: Rows) -> "Maximum":

@@ -58,6 +58,7 @@ def loose(model: Model, theta: Array, rows: Rows) -> dict[str, str]:
 
 def _looseness(*pair: Walk) -> str:
     """A parameter runs off if its profile is level all the way to infinity on just one side."""
+    # Endless: its end is infinite, it has the sign of that infinity, and it never passed the cut.
     endless = [one for one in pair if one.end * one.here.value == inf and not one.beyond]
     level = [one for one in pair if one.latest.root < 0.12]
     if len(level) == 1 and level[0] in endless:
@@ -83,6 +84,6 @@ def sentences(notes: Iterable[Note]) -> list[str]:
     for note in notes:
         subjects[note.text].append(note.subject)
     return [
-        f"{'Each of ' if names[1:] else ''}{', '.join(names)} {text}".lstrip()
+        f"{'Each of ' if names[1:] else ''}{' and '.join(names)} {text}".lstrip()
         for text, names in subjects.items()
     ]

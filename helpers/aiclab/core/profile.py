@@ -25,7 +25,7 @@ TOLERANCE = 1e-5  # which need not be as exact as a fit
 DOUBTS = 3  # a walk gives up once this many climbs have failed
 CLOSE = 1e-3  # a root this near the cut is near enough to interpolate
 LEVEL = 0.005  # a profile that loses less than this on a long step is level
-STIFFNESS = 100  # the spring gives by one standard error at this fraction of a step
+STIFFNESS = 100  # to miss the target by a hundredth of a step costs ½ in log-likelihood
 
 
 class Point(NamedTuple):
@@ -81,6 +81,7 @@ class Walk:
         """Note where a climb came to rest, and choose the next step."""
         is_beyond, has_moved = point.root > self.cut, self.ahead(point.value) > self.step / 1000
         if not has_moved or (is_beyond and not converged):  # a better climb might have lost less
+            # A shorter step is also a stiffer spring, so one that did not move is pulled harder.
             self.doubts += 1
             self.step /= 4 if has_moved else 1000
             return
@@ -189,7 +190,8 @@ class Profiler:
         pulled = with_springs(self.surface, stretch)
         rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
-        is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS  # as by a cliff
+        # Of all the walks (...), those that rest nine tenths of a step short, as at a cliff.
+        is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS
         for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged)[: self.simplexes]:
             self.simplexes -= 1
             rest[i] = simplex(pulled, rest.theta[i], TOLERANCE, i)

@@ -9,13 +9,13 @@ from .changepoints import change_points, in_each_gap
 from .model import Model, factors
 from .recording import log_likelihood
 from .rows import Rows
-from .soundness import EXACT, is_pointwise, mark_spikes
+from .soundness import PERFECT_FIT, is_pointwise, mark_spikes
 from .starts import distinct, thinned, trials
 
 TOLERANCE = 1e-9  # a climb has converged when it stands to gain less than this
 TIE = 1e-6  # log-likelihoods that are closer than this are equal
 STEPS = 300  # the budget of one climb
-FEW = 300  # with over twice this many points, the wide search is done on this many
+FEW = 300  # a long column is thinned to this many points; a curve or table to four times that
 
 
 def search(
@@ -23,8 +23,8 @@ def search(
 ) -> Peaks:
     """Where each climb on each set ended, (sets, climbs), with the best first.
 
-    `near` is the estimate from similar data. The search then climbs from there alone, which keeps
-    its labels, and looks widely only where that fails.
+    `near` is the estimate from similar data. The search then climbs from there alone, so that two
+    rates do not trade places, and looks widely only where that fails.
     """
     if factors(model, rows):
         return _one_by_one(model, rows, tolerance, near)
@@ -73,7 +73,7 @@ def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
     peaks = climb(model.surface(rows), starts, tolerance, STEPS, race)
     peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
-    has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < EXACT)
+    has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < PERFECT_FIT)
     for i in np.flatnonzero(has_stalled):
         peaks[i, 0] = _finished(model, rows.select(i), peaks[i, 0])
     for j in change_points(model, rows.select(0), peaks.theta[0, 0]):

@@ -14,7 +14,7 @@ from .rows import Rows
 from .starts import trials
 
 SPIKE = -1e300  # the height given to a spike: below any peak, but above an impossible start
-EXACT = 1e300  # and to a curve through every point, for which no lower peak can stand in
+PERFECT_FIT = 1e300  # and to a curve through every point, for which no lower peak can stand in
 
 
 def check_data(model: Model, rows: Rows) -> None:
@@ -52,8 +52,10 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
             model.log_prob(ends.theta[is_suspect], some.with_y(some.y + side * nudge))
             for side in (0, -1, 1)
         )
+        # Keep the suspects whose density falls on both sides of some row. Their heights become
+        # flags: a PERFECT_FIT ranks first, and a SPIKE below any peak.
         is_suspect[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
-        ends.height[is_suspect] = EXACT if model.sigmas else SPIKE
+        ends.height[is_suspect] = PERFECT_FIT if model.sigmas else SPIKE
         ends.converged[is_suspect] = False
     return ends
 
@@ -61,11 +63,11 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
 def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
     """Raise a ValueError that says why, unless one set's search ended on a sound peak."""
     theta = peak.theta[None]
-    if abs(peak.height) < EXACT:
+    if abs(peak.height) < PERFECT_FIT:
         _check_meaning(model, theta, rows)
     if peak.converged:
         return
-    if peak.height > EXACT / 2:
+    if peak.height > PERFECT_FIT / 2:
         raise ValueError(
             f"The fit of {model!r} did not converge. It passes through every point, or every "
             "point of a group, so there is zero spread round it and no noise to estimate."

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def trials(model: "Model", rows: Rows, count: int) -> Array:
-    """Plausible values of theta for one set. The first is the user's start, or else ones."""
+    """Plausible values of theta for one set. The first is the user's start, or 1s if allowed."""
     rng, shape = default_rng(0), (count, model.n_params)
     columns = [*rows.predictors, rows.y[0].ravel()]
     sizes = [size or 1.0 for column in columns for size in (abs(column).mean(), column.std())]

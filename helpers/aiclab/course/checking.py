@@ -30,7 +30,7 @@ def _verdict(exercise: Exercise, answer: Callable[..., Any]) -> str:
     results: list[np.ndarray] = []
     faults = []
     known = [list(exercise.answers(*case)) for case in exercise.cases]
-    for case, answers in zip(exercise.cases, known, strict=True):
+    for case, answers in zip(exercise.cases, known):
         call = f"{getattr(answer, '__name__', 'answer')}({', '.join(map(_brief, case))})"
         try:
             result = answer(*deepcopy(case))
@@ -63,11 +63,11 @@ def _wanted(right: Any) -> str:
 
 def _hint(results: list[np.ndarray], known: list[list[tuple[Any, str]]]) -> str | None:
     """The hint for a mistake that would give these results on every case, if there is one."""
-    for answers in zip(*known, strict=True):
-        values, hints = zip(*answers, strict=True)
+    for answers in zip(*known):
+        values, hints = zip(*answers)
         if all(map(_same, results, values)):
             return hints[0]
-    pairs = [(result, answers[0][0]) for result, answers in zip(results, known, strict=True)]
+    pairs = [(result, answers[0][0]) for result, answers in zip(results, known)]
     for decimals in range(9):
         if all(_same(result, np.round(right, decimals)) for result, right in pairs):
             return "That is the right result, rounded. Leave the rounding out."

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.random import default_rng
+from pandas import Categorical, Series
 
 from ..core.rows import Rows
 from ..core.simulation import draw
@@ -146,9 +146,10 @@ def _is_of(fit: Fit, data: Observations) -> bool:
 
 def _arguments(fit: Fit) -> dict[str, Any]:
     """Those of the fit's arguments that bear on an ECDF."""
-    rows, found = fit.data.rows, dict[str, Any]()
+    rows = fit.data.rows
+    found: dict[str, Any] = {}
     if rows.group is not None:
-        found["group"] = pd.Categorical.from_codes(rows.group, pd.Series(fit.data.groups))
+        found["group"] = Categorical.from_codes(rows.group, Series(fit.data.groups))
     if rows.censored is not None:
         found["censored"] = rows.censored[0]
     if (rows.weights != 1).any():

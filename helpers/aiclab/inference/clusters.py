@@ -15,7 +15,7 @@ from .contrasts import check_pairs, sharing
 from .replicates import Replicates, grouped, name_of_mean, noise, t_test
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class ClusterTest:
     """The result of `cluster_test`.
 

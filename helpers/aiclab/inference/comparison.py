@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import inf
+from pandas import DataFrame, Index, Series
 
 from ..criteria import CRITERIA, deltas_and_weights
 from ..fitting import Fit, check_fit
@@ -14,7 +14,7 @@ from ..numerics import Array
 from ..observations import Observations
 
 
-def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
+def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> DataFrame:
     """Rank fits to the same data, best first.
 
     Parameters
@@ -34,7 +34,7 @@ def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
         raise ValueError(f"criterion must be one of {list(CRITERIA)}, not {criterion!r}.")
     check_comparable(fits)
     columns = ["log_likelihood", "n_params", criterion]
-    table = pd.DataFrame(map(attrgetter(*columns), fits.values()), columns=columns)
+    table = DataFrame(map(attrgetter(*columns), fits.values()), columns=columns)
     values = table[criterion].to_numpy()
     if values.min() == inf:
         raise ValueError(
@@ -47,9 +47,9 @@ def compare(fits: Mapping[Any, Fit], criterion: str = "aic") -> pd.DataFrame:
     return best_first(table, fits)
 
 
-def best_first(table: pd.DataFrame, fits: Mapping[Any, Fit]) -> pd.DataFrame:
+def best_first(table: DataFrame, fits: Mapping[Any, Fit]) -> DataFrame:
     """A table with a row for each fit, given their names and sorted by `delta`."""
-    table.index = pd.Index(list(fits), name="model", tupleize_cols=False)
+    table.index = Index(list(fits), name="model", tupleize_cols=False)
     return table.sort_values("delta", kind="stable")
 
 
@@ -122,4 +122,4 @@ def _recorded(data: Observations) -> Array:
 def _tallied(recorded: Array) -> dict[Any, float]:
     """How often each distinct row was seen."""
     *values, frequency = recorded[:, recorded[-1] > 0]
-    return pd.Series(frequency).groupby(values).sum().to_dict()
+    return Series(frequency).groupby(values).sum().to_dict()

@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import nan
+from pandas import DataFrame, Series
 from scipy.special import expit, logit
 
 from ..core.intervals import check_level
@@ -42,7 +42,7 @@ def contrasts(
     control: Any = None,
     scale: str | None = None,
     level: float = 0.95,
-) -> pd.DataFrame:
+) -> DataFrame:
     """Each condition of a `ByGroup` fit against the control, as a ratio or a difference.
 
     With replicates, the model is fitted to each, and Welch's or the paired t test is applied to the
@@ -157,7 +157,7 @@ def table_of(
     control: int = 0,
     scale: str | None = None,
     level: float = 0.95,
-) -> pd.DataFrame:
+) -> DataFrame:
     """The table of `contrasts`, from arguments that were checked."""
     if paired:
         check_pairs(found)
@@ -173,13 +173,13 @@ def table_of(
         else:
             continue  # the replicates are too small to have one each, and a profile knows no pairs
         rows.append([name, f"{group} {'/' if is_ratio else '−'} {groups[control]}", *row])
-    table = pd.DataFrame(rows, columns=_COLUMNS)
+    table = DataFrame(rows, columns=_COLUMNS)
     families = table.p_value.groupby(table.parameter == primary(fit))
     table.insert(6, "p_holm", families.transform(holm))
     return noted(table)
 
 
-def holm(p_values: pd.Series) -> pd.Series:
+def holm(p_values: Series) -> Series:
     """Of m p-values, the least is multiplied by m, the next by m − 1, and so on, keeping order."""
     ordered = p_values.sort_values()
     raised = ordered * ordered.rank(ascending=False, method="max")

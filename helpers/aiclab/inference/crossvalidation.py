@@ -5,9 +5,9 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import inf
 from numpy.random import default_rng
+from pandas import DataFrame, factorize
 from scipy.sparse import csr_array, eye_array
 
 from ..columns import MAX_GROUPS, labels, whole_number
@@ -25,7 +25,7 @@ MAX_REFITS = 50_000
 @quietly
 def cross_validate(
     fits: Mapping[Any, Fit], folds: Any = 10, rng: Any = None, n_jobs: int = 1
-) -> pd.DataFrame:
+) -> DataFrame:
     """Hold out each fold in turn, refit on the rest, and add up the held-out log-probabilities.
 
     Parameters
@@ -69,14 +69,14 @@ def cross_validate(
     gaps = scores - scores[totals.argmax()]
     error = [np.sqrt(repeats.sum() * np.cov(own, fweights=repeats)) for own in gaps]
     table = {"log_likelihood": totals, "delta": totals.max() - totals, "delta_se": error}
-    return best_first(pd.DataFrame(table).fillna(inf), fits)
+    return best_first(DataFrame(table).fillna(inf), fits)
 
 
 def _labelled(fit: Fit, folds: Any, weights: Array) -> csr_array:
     """How many of each row's observations each fold holds: (folds, rows)."""
     codes, _ = labels(folds, "folds", MAX_REFITS)
     fit.data.check_paired(folds=folds)
-    fold, used = pd.factorize(codes[fit.data.rows.weights[0] > 0])
+    fold, used = factorize(codes[fit.data.rows.weights[0] > 0])
     if len(used) < 2:
         raise ValueError(
             "folds has one label, so nothing would be left to fit. It needs at least two."

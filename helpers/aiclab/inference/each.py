@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import nan
+from pandas import DataFrame, Series, concat, to_numeric
 from scipy.sparse import issparse
 
 from ..columns import MAX_COUNT, MAX_GROUPS, check_counts, check_same_rows, labels, numbers
@@ -36,7 +36,7 @@ def compare_each(
     *,
     group: Any = None,
     names: Any = None,
-) -> pd.DataFrame:
+) -> DataFrame:
     """Fit every model to every column, and rank the models within each column by the AIC.
 
     Parameters
@@ -69,7 +69,7 @@ def compare_each(
     fitted = _applied(models, given, groups)
     check_same_rows(table=table, exposure=exposure, group=group)
 
-    table = table.tocsc() if issparse(table) else pd.DataFrame(table, copy=False)
+    table = table.tocsc() if issparse(table) else DataFrame(table, copy=False)
     order = np.arange(len(names))
     with suppress(TypeError):  # columns of like size waste least in a block, but text has no size
         order = np.ravel(table.sum(axis=0)).argsort()
@@ -80,7 +80,7 @@ def compare_each(
     work = partial(_fit_block, fitted, given, codes)
     results = run(work, jobs, len(parts), n_jobs, "Comparing models")
 
-    found = pd.concat(results).sort_index(kind="stable").rename_axis("position")
+    found = concat(results).sort_index(kind="stable").rename_axis("position")
     found["column"] = [name for name in names for _ in models]
     found["model"] = [*models] * len(names)
     return _ranked(found, len(models))
@@ -101,7 +101,7 @@ def _column_names(table: Any, names: Any) -> Any:
         )
     if names is None:
         return getattr(table, "columns", range(width))
-    if isinstance(names, str | pd.DataFrame) or len(names) != width:
+    if isinstance(names, str | DataFrame) or len(names) != width:
         raise ValueError(
             f"names must be a list with a name for each of the {width:,} columns. Rows are cells."
         )
@@ -140,7 +140,7 @@ def _applied(models: Mapping[Any, Model], given: dict, groups: tuple[Any, ...]) 
     return found
 
 
-def _ranked(found: pd.DataFrame, n_models: int) -> pd.DataFrame:
+def _ranked(found: DataFrame, n_models: int) -> DataFrame:
     """The finished table, from one in which each column has a run of rows, one for each model."""
     found["aic"] = -2 * found.log_likelihood + 2 * found.n_params
     aic = found.aic.to_numpy().reshape(-1, n_models)
@@ -154,14 +154,14 @@ def _ranked(found: pd.DataFrame, n_models: int) -> pd.DataFrame:
 
 def _fit_block(
     models: list[Model], given: dict, group: Array | None, block: Any, positions: Array
-) -> pd.DataFrame:
+) -> DataFrame:
     """A row for each model and column. Each column is one set of `Rows`."""
-    block = pd.DataFrame(block.toarray() if issparse(block) else block, copy=False)
+    block = DataFrame(block.toarray() if issparse(block) else block, copy=False)
     y = np.ascontiguousarray(block.to_numpy().T)
     weights = np.broadcast_to(1.0, y.shape)
     is_plain = _is_plain(y, models[0].discrete)
     if not is_plain:  # a blank takes its neighbour's value, and no weight
-        filled = block.apply(pd.to_numeric, errors="coerce").astype(float).ffill().bfill()
+        filled = block.apply(to_numeric, errors="coerce").astype(float).ffill().bfill()
         y, weights = filled.to_numpy().T, block.notna().to_numpy(float).T
     tables = []
     for model in models:
@@ -172,7 +172,7 @@ def _fit_block(
                 said[i] = refusal(_check_column, model, column.dropna(), rows.select(i))
         table = _fit_sets(model, rows, said).set_axis(positions)
         tables.append(table.assign(n_params=model.n_params, n_obs=rows.n.astype(int)))
-    return pd.concat(tables)
+    return concat(tables)
 
 
 def _is_plain(y: Array, discrete: bool) -> bool:
@@ -184,14 +184,14 @@ def _is_plain(y: Array, discrete: bool) -> bool:
     return bool(np.isfinite(y).all())
 
 
-def _check_column(model: Model, column: pd.Series, rows: Rows) -> None:
+def _check_column(model: Model, column: Series, rows: Rows) -> None:
     """The checks that `fit` makes."""
     values = numbers(column, "the column")
     check_counts(model, values, column, "the column")
     check_data(model, rows.present())
 
 
-def _fit_sets(model: Model, rows: Rows, said: Array) -> pd.DataFrame:
+def _fit_sets(model: Model, rows: Rows, said: Array) -> DataFrame:
     """Each set's log-likelihood, parameters and note. Sets refused in `said` get no numbers."""
     columns = ["log_likelihood", *model.quantities]
     values = np.full((len(rows), len(columns)), nan)
@@ -206,4 +206,4 @@ def _fit_sets(model: Model, rows: Rows, said: Array) -> pd.DataFrame:
         doubts = notes(model, top.theta, rows.select(fitted))
         for i in np.flatnonzero(sum(note.applies for note in doubts)):
             said[sets[i]] = " ".join(sentences(note for note in doubts if note.applies[i]))
-    return pd.DataFrame(values, columns=columns).assign(note=said)
+    return DataFrame(values, columns=columns).assign(note=said)

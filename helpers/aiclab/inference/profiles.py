@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import inf, nan
+from pandas import DataFrame, Series
 from scipy.special import ndtr, stdtr
 
 from ..core.intervals import batches, check_level, cut, followed, intervals, is_exact
@@ -20,7 +20,7 @@ from ..numerics import Array, quietly
 _FURTHEST = 37  # a root beyond which the p-value is too small for a float
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Profile:
     """The result of `profile`.
 
@@ -34,14 +34,14 @@ class Profile:
 
     @property
     @quietly
-    def estimates(self) -> pd.Series:
+    def estimates(self) -> Series:
         """Each quantity's value at the maximum."""
         theta = self.fit.maximum.theta
-        return pd.Series({name: one.value(theta)[0] for name, one in self._quantities.items()})
+        return Series({name: one.value(theta)[0] for name, one in self._quantities.items()})
 
     @cached_property
     @quietly
-    def curves(self) -> dict[str, pd.DataFrame]:
+    def curves(self) -> dict[str, DataFrame]:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
         found: dict[str, Any] = dict.fromkeys(self._quantities)
         for best, lot in batches(self.fit.maximum, self._quantities):
@@ -52,11 +52,11 @@ class Profile:
             for j, name in enumerate(lot):
                 values, roots = _envelope([walk for walk in walks if walk.column == j])
                 heights = self.fit.log_likelihood - roots * abs(roots) / 2
-                table = pd.DataFrame({"value": values ** powers[j], "log_likelihood": heights})
+                table = DataFrame({"value": values ** powers[j], "log_likelihood": heights})
                 found[name] = table.sort_values("value", ignore_index=True)
         return found
 
-    def interval(self, level: float = 0.95) -> pd.DataFrame:
+    def interval(self, level: float = 0.95) -> DataFrame:
         """`low` and `high` for each quantity: where 2 × the loss stays below χ²₁(level).
 
         With Normal noise and q other parameters, the cut is n log(1 + F(1, n − q)/(n − q)) instead,
@@ -65,13 +65,13 @@ class Profile:
         """
         return intervals(self.fit.maximum, self._quantities, check_level(level))
 
-    def cuts(self, level: float = 0.95) -> pd.Series:
+    def cuts(self, level: float = 0.95) -> Series:
         """The loss at which each interval ends. It is NaN for a sigma whose interval is exact."""
         best, found = self.fit.maximum, {}
         for name, one in self._quantities.items():
             root = cut(check_level(level), best.degrees(one.where))
             found[name] = nan if is_exact(best, one) else root**2 / 2
-        return pd.Series(found)
+        return Series(found)
 
     def __repr__(self) -> str:
         table = self.estimates.to_frame("estimate").join(self.interval())

@@ -5,8 +5,8 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy import inf, nan
+from pandas import DataFrame, Index
 
 from ..columns import MAX_GROUPS, labels
 from ..core.model import Model
@@ -114,7 +114,7 @@ class Replicates:
         group = self.rows.group if fit.data.groups else 0 * codes
         pairs, self.member = np.unique([group, codes], axis=1, return_inverse=True)
         self.condition, self.label = pairs[0], np.array([str(found[j]) for j in pairs[1]])
-        self.name = pd.Index([f"{self.split.groups[i]} #{found[j]}".strip() for i, j in pairs.T])
+        self.name = Index([f"{self.split.groups[i]} #{found[j]}".strip() for i, j in pairs.T])
         if min(counts := np.bincount(self.condition)) < 2:
             raise ValueError(
                 f"{self.split.groups[counts.argmin()] or 'A condition'} has just one {role}, so no "
@@ -131,7 +131,7 @@ class Replicates:
 
     def _is_constant(self, values: Any) -> Array:
         """Whether each replicate holds just one value, of each column."""
-        return pd.DataFrame(values).groupby(self.member).nunique().to_numpy() == 1
+        return DataFrame(values).groupby(self.member).nunique().to_numpy() == 1
 
     @cached_property
     def levelled(self) -> Fit:
@@ -159,12 +159,12 @@ class Replicates:
 
     @cached_property
     @quietly
-    def estimates(self) -> pd.DataFrame:
+    def estimates(self) -> DataFrame:
         """A row for each replicate, and a column for each quantity that it has of its own.
 
         A value is infinite if it has run off, and NaN if it might be anything.
         """
-        rows, average, table = self.rows, name_of_mean(self.fit), pd.DataFrame(index=self.name)
+        rows, average, table = self.rows, name_of_mean(self.fit), DataFrame(index=self.name)
         if self.are_rows:
             if average and rows.complete:
                 table[average] = self.total(rows.y / rows.scale)
@@ -225,7 +225,7 @@ class Replicates:
             ends[:, points] = t_test(curves[self.condition == group][:, points], level=level)[:3]
         return ends
 
-    def summary(self, level: float) -> pd.DataFrame:
+    def summary(self, level: float) -> DataFrame:
         """The table of `Fit.summary`. What no replicate has of its own comes from the profile."""
         rows, profiles = {}, cache(self.levelled.summary)
         for label, one in self.fit.maximum.model.quantities.items():
@@ -239,9 +239,9 @@ class Replicates:
                 rows[label] = [estimate, low, high, note]
             else:
                 rows[label] = [*UNKNOWN[:3], "the replicates are too small to tell"]
-        return noted(pd.DataFrame(rows.values(), [*rows], ["estimate", "low", "high", "note"]))
+        return noted(DataFrame(rows.values(), [*rows], ["estimate", "low", "high", "note"]))
 
 
-def noted(table: pd.DataFrame) -> pd.DataFrame:
+def noted(table: DataFrame) -> DataFrame:
     """The table, without its column of notes if there are none."""
     return table if any(table.note) else table.drop(columns="note")

@@ -8,8 +8,8 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import inf, nan
+from pandas import DataFrame, Series
 from scipy.special import ndtr, ndtri, stdtrit
 
 from ..columns import whole_number
@@ -25,13 +25,14 @@ from ..models.counts import Poisson
 from ..models.regression import Regression
 from ..numerics import Array, quietly
 from .profiles import interval
+from .replicates import noise
 from .runs import MAX_REPLICATES, replicated
 
 _MOST_JACKKNIFED = 200  # distinct rows; with more, its corrections are too small to matter
 _ALL_ALIKE = "the replicates do not vary, so this is the profile interval"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Bootstrap:
     """The result of `bootstrap`.
 
@@ -46,7 +47,7 @@ class Bootstrap:
 
     fit: Fit
     kind: str
-    replicates: pd.DataFrame
+    replicates: DataFrame
 
     @property
     def n_failed(self) -> int:
@@ -70,7 +71,7 @@ class Bootstrap:
         return zip(acceleration, degrees)
 
     @quietly
-    def interval(self, level: float = 0.95) -> pd.DataFrame:
+    def interval(self, level: float = 0.95) -> DataFrame:
         """`low` and `high` for each parameter: bias-corrected percentiles, widened by Student's t.
 
         If the replicates lie nearly all on one side of the estimate, as for the edge of a range,
@@ -118,9 +119,8 @@ class Bootstrap:
 def _has_known_spread(best: Maximum) -> bool:
     """Whether the scatter follows from the mean or was given, so that none had to be estimated."""
     leaf = leaves(*best)[0][0]
-    if isinstance(leaf, Regression):
-        return not leaf.scatter.parameters
-    return isinstance(leaf, Poisson | Binomial) and not has_states(best.model)
+    is_plain = isinstance(leaf, Poisson | Binomial | Regression)
+    return is_plain and not (noise(leaf) or has_states(best.model))
 
 
 def _past_infinity(fit: Fit, one: Parameter, estimate: float, values: Array) -> Any:
@@ -129,7 +129,7 @@ def _past_infinity(fit: Fit, one: Parameter, estimate: float, values: Array) -> 
     K does so on nearly straight data. Such a quantity keeps clear of zero and has a long tail. That
     raises the suspicion, and its profile settles it.
     """
-    least, usual, most = pd.Series(abs(values)).quantile([0, 0.2, 1], "lower").to_numpy()
+    least, usual, most = Series(abs(values)).quantile([0, 0.2, 1], "lower").to_numpy()
     beyond = (values * estimate < 0) | (abs(values) > 1e6 * usual)
     has_long_tail = least > usual / 20 and most / usual > 3 * usual / least
     if one.high == -one.low == inf and has_long_tail and beyond.any():
@@ -206,7 +206,7 @@ def bootstrap(
         return _estimates(best, draw(sets, rng))
 
     values = replicated(work, n, cost(best.model, best.rows), rng, n_jobs, "Bootstrap")
-    return Bootstrap(fit, kind, pd.DataFrame(values, columns=[*best.model.quantities]))
+    return Bootstrap(fit, kind, DataFrame(values, columns=[*best.model.quantities]))
 
 
 def _estimates(best: Maximum, rows: Rows) -> Array:

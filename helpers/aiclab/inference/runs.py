@@ -4,22 +4,21 @@ import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.random import default_rng
 
 from ..columns import whole_number
-from ..numerics import Array, quietly
+from ..numerics import Array, quietly, runs
 
-T = TypeVar("T")
 MAX_REPLICATES = 1_000_000
 
 
 def blocks(n: int, cost: float) -> list[range]:
     """Split n jobs into blocks of about a second at most, whatever the number of workers."""
     size = int(np.clip(200_000 // cost, 1, 1000))
-    return [range(n)[i : i + size] for i in range(0, n, size)]
+    return [range(n)[run] for run in runs(n, size)]
 
 
 def replicated(
@@ -33,8 +32,8 @@ def replicated(
 
 
 def run(
-    work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], count: int, n_jobs: int, title: str
-) -> list[T]:
+    work: Callable, jobs: Iterable[tuple[Any, ...]], count: int, n_jobs: int, title: str
+) -> list[Any]:
     """``work(*job)`` for each of `count` jobs, in order, on whichever back end joblib has."""
     import joblib
     from tqdm import tqdm
@@ -47,7 +46,7 @@ def run(
     tasks = (joblib.delayed(_do)(work, job) for job in jobs)
     screen = _NotebookLine() if "ipykernel" in sys.modules else None
     bar = tqdm(total=count, desc=title, unit=" blocks", delay=1, leave=False, file=screen)
-    results: list[T] = []
+    results: list[Any] = []
     with joblib.Parallel(n_jobs) as parallel, bar:
         # Jobs go out in waves, because not every back end can report them one by one.
         wave = 1 if n_jobs == 1 else 8 * joblib.effective_n_jobs(n_jobs)
@@ -58,7 +57,7 @@ def run(
 
 
 @quietly
-def _do(work: Callable[..., T], job: tuple[Any, ...]) -> T:
+def _do(work: Callable, job: tuple[Any, ...]) -> Any:
     return work(*job)
 
 

@@ -22,7 +22,7 @@ _TIE = 1e-5  # statistics closer than the solver's precision are equal
 _LEVELS = expit(np.linspace(-7, 7, 43))  # where the uniformity of CDF values is checked
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Significance:
     """The result of a test.
 

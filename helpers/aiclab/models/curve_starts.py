@@ -38,6 +38,7 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
     # the smoothest, then that with the fewest minus signs. A start of NaN is skipped.
     height = np.fmax(projection.height(theta[:, ~linear]), -inf)
+    # exp(height/n) is 1/√RSS, so this is roughly how far rounding in y can move a height.
     rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
     is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
     tied, theta[is_tied] = theta[is_tied], nan

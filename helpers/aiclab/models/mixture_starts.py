@@ -32,6 +32,7 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
     cells = np.nan_to_num(smaller.shares(parent, rows)) * rows.weights
     states = parent[:, smaller.places]
     weights = np.column_stack([np.zeros(len(rows)), *smaller.weights(parent)])
+    # The parent, with a copy of its first state at a weight of zero, in the order of the weights.
     found = [mixture.join(states[:, [0, *range(smaller.k)]], weights, weights)[:, None]]
 
     runs = LONG_RUNS if rows.y.ndim == 3 else COUNT_RUNS if mixture.discrete else DENSITY_RUNS

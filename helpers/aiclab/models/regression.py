@@ -138,7 +138,7 @@ class Regression(Model):
         if self.sigmas:
             squares, sigma = vecdot(pull[:, 0], residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma
-            hessian[:, -1, -1] = (squares + rows.n) / sigma**2
+            hessian[:, -1, -1] = (squares + rows.n) / sigma**2  # which is exact at the peak
         return np.resize(height, len(theta)), gradient, -hessian
 
     def starts(self, rows: Rows) -> Array:

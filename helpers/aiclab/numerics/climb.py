@@ -75,7 +75,7 @@ def climb(
     for turn in range(1, steps + 1):
         # Plan a step.
         free = np.where(gradient > 0, theta < high, theta > low)[going]  # not pressed on a bound
-        step, gain, stiffness = _newton(gradient[going], hessian[going], free, damping[going])
+        step, gain, bend = _newton(gradient[going], hessian[going], free, damping[going])
 
         # Stop those climbs that have nothing more to gain.
         is_stuck = damping[going] > STUCK
@@ -95,7 +95,8 @@ def climb(
         better = found[0] > height[going]
         for old, new in zip((theta, height, gradient, hessian), (trial, *found)):
             old[going[better]] = new[better]
-        damping[going] = np.where(better, damping[going] / 5, 3 * stiffness[steps_on])
+        # After a failure, damp enough to cut the step to a quarter or less.
+        damping[going] = np.where(better, damping[going] / 5, 3 * bend[steps_on])
         in_logs[going] ^= ~better  # after a failure, try the other kind of step
         if turn % 5 == 0:  # now and then go back to adding, as no product could reach zero
             in_logs[:] = False
@@ -124,12 +125,12 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tup
     curvature = abs(curvature) + 1e-14
     slope = vecdot(axes.mT, (gradient * unit)[:, None])
     move = slope / (curvature + damping[:, None])
-    stiffness = vecdot(move, slope) / vecdot(move, move)
-    return vecdot(axes, move[:, None]) * unit, vecdot(slope, slope / curvature) / 2, stiffness
+    bend = vecdot(move, slope) / vecdot(move, move)
+    return vecdot(axes, move[:, None]) * unit, vecdot(slope, slope / curvature) / 2, bend
 
 
 def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -> Array:
-    """Add the step; or `in_logs`, multiply by it, since a ridge like a × b = 1 is straight in logs.
+    """Add the step; or `in_logs`, add it to log theta, in which a ridge like a × b = 1 is straight.
 
     Where the function is all but flat, a step must not leap from the lower bound by many decades.
     """
@@ -166,6 +167,7 @@ def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -
 
 def with_springs(surface: Surface, stretch: Function) -> Surface:
     """The surface less ½ Σ stretch², so that a climb is pulled to where each stretch is zero."""
+    low, high = surface.bounds[:, 0]
 
     def height(theta: Array, sets: Array) -> Array:
         return surface.height(theta, sets) - np.sum(stretch(theta, sets) ** 2, axis=1) / 2
@@ -173,9 +175,7 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
     def slopes(theta: Array, sets: Array) -> Slopes:
         height, gradient, hessian = surface.slopes(theta, sets)
         if stretch(theta, sets).any():
-            pull = parabolas(
-                lambda at, i: stretch(at, sets[i]), theta, *surface.bounds[:, 0], False
-            )
+            pull = parabolas(lambda at, i: stretch(at, sets[i]), theta, low, high, may_grow=False)
             height -= vecdot(pull.value, pull.value) / 2
             gradient -= vecdot(pull.slope, pull.value[:, None])
             hessian -= pull.slope @ pull.slope.mT

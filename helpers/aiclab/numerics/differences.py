@@ -74,6 +74,7 @@ def parabolas(
         too_short = may_grow & (rise < 1e-7 * level) & (curve < 1e-11 * level)
         if not (too_long | too_short).any():
             break
+        # Shrink a long step at most 1000-fold, grow a short one 1000-fold, and leave the rest.
         step = step * np.where(too_long, np.fmax(3 * STEP * rise / curve, 1e-3), 1000.0**too_short)
     return found
 

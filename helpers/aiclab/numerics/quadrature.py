@@ -36,7 +36,7 @@ def with_tails(density: Callable, knots: Array, support: tuple[float, float]) ->
 def tabulate(density: Callable, edges: Array, discrete: bool) -> tuple[Array, Array]:
     """The edges of the cells, and each set's masses. A cell of counts omits its upper edge.
 
-    Any cell on which the density is uneven is cut in four, until none is.
+    Any cell on which the density is uneven is cut in four, until none is or the budget is spent.
     """
     for _ in range(17):
         at = np.linspace(edges[:-1], edges[1:], 5, axis=1)
