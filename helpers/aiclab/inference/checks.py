@@ -68,7 +68,7 @@ def parts(rows: Rows) -> list[Rows]:
     """Each column of a table, or each group."""
     if rows.y.ndim == 3:
         return [replace(rows, y=y) for y in rows.y.swapaxes(0, 1)]
-    return [rows] if rows.group is None else [rows.at(points) for points in rows.members()]
+    return [*map(rows.at, rows.members())]
 
 
 def sides(rows: Rows) -> Array:
@@ -200,7 +200,7 @@ def _average_cdf(fit: Fit, data: Observations, points: Any, at: Array) -> Array:
     if fit.maximum.is_pointwise:  # or else the curve needs all its rows
         rows, points = _typical(rows.at(points)), slice(None)
     if rows.alike and (rows.group is None or np.ptp(rows.group) == 0):
-        rows = rows.at([0] * len(at))
+        rows = rows.repeated(len(at))
         cdf = at_rows(fit, rows.with_y(np.broadcast_to(at, rows.y.shape))).cdf()
         return np.reshape(cdf, (len(at), -1))[:, column]
     y = draws(fit, rows, 1 + _DRAWS // rows.points, default_rng(0))

@@ -175,13 +175,13 @@ def _fit_block(
     return concat(tables)
 
 
-def _is_plain(y: Array, discrete: bool) -> bool:
+def _is_plain(y: Array, discrete: bool) -> Any:
     """Whether every value is sound, so that the columns need not be checked one by one."""
     if y.dtype.kind not in "biuf":
         return False
     if discrete:
         return 0 <= y.min() <= float(y.max()) <= MAX_COUNT and np.array_equal(y, np.floor(y))
-    return bool(np.isfinite(y).all())
+    return np.isfinite(y).all()
 
 
 def _check_column(model: Model, column: Series, rows: Rows) -> None:

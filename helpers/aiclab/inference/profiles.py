@@ -45,7 +45,7 @@ class Profile:
         """For each quantity, its `value` and the best `log_likelihood` with it held there."""
         found: dict[str, Any] = dict.fromkeys(self._quantities)
         for best, lot in batches(self.fit.maximum, self._quantities):
-            profiles, bounds, powers = followed(best, [*lot.values()])
+            profiles, bounds, powers = followed(best, lot.values())
             reach = max(cut(0.95, best.degrees()) + 0.3, 3.4)
             profiles.stride = 0.25
             walks = profiles.walks(bounds, np.full(len(lot), reach))
@@ -104,7 +104,7 @@ def p_value(fit: Fit, quantity: Parameter, value: float) -> float:
 
     A walk that stalls on its way there counts only what it was seen to lose, which raises p.
     """
-    profiles, _, _ = followed(fit.maximum, [quantity])
+    profiles, *_ = followed(fit.maximum, [quantity])
     # Of the two walks to the value, the one that faces away from it never sets out.
     walks = profiles.walks(np.full((1, 2), value), np.array([_FURTHEST]))
     facing = [walk for walk in walks if walk.side * (value - walk.path[0].value) >= 0]
@@ -148,7 +148,7 @@ def _quantity(fit: Fit, name: str, function: Callable) -> Parameter:
     model = fit.maximum.model
 
     def at(theta: Array) -> float:
-        named = {label: one.value(theta[None])[0] for label, one in model.quantities.items()}
+        named = {label: value for label, (value,) in model.values(theta[None]).items()}
         with suppress(ArithmeticError, ValueError):
             return float(function(named))
         return nan

@@ -97,7 +97,7 @@ def likelihood_ratio_test(
 
 
 def _maxima(best: Maximum, rows: Rows) -> Array:
-    peaks = search(best.model, rows, tolerance=_TIE)
+    peaks = search(best.model, rows, _TIE)
     return np.where(peaks.converged, peaks.height, nan)[:, 0]
 
 

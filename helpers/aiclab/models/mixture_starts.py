@@ -36,8 +36,11 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
     found = [mixture.join(states[:, [0, *range(smaller.k)]], weights, weights)[:, None]]
 
     runs = LONG_RUNS if rows.y.ndim == 3 else COUNT_RUNS if mixture.discrete else DENSITY_RUNS
-    columns = rows.y.reshape(len(rows), -1, rows.points).swapaxes(0, 1)[:4] / rows.scale
-    for state, column, (reach, count, keep) in product(range(smaller.k), columns, runs):
+    # A wide table shows its states plainly and is slow to climb, so few of its columns are split.
+    columns = rows.y.reshape(len(rows), -1, rows.points).swapaxes(0, 1) / rows.scale
+    for state, column, (reach, count, keep) in product(
+        range(smaller.k), columns[: 1 + 150 // mixture.n_params], runs
+    ):
         moved = cells[state][:, None] * _runs(column, cells[state], reach, count)
         shared = np.stack([*(own[:, None] + 0 * moved for own in cells), moved], axis=2)
         shared[:, :, state] -= moved

@@ -92,7 +92,7 @@ def value_label(name: Any, is_fraction: bool, is_rate: bool = False) -> str:
 def name_ticks(axis: Any, names: Iterable[Any]) -> int:
     """Put names at 0, 1, 2 and so on, each wrapped. Return the most lines that any takes."""
     wrapped = [textwrap.wrap(plain(name), _LETTERS) for name in names]
-    axis.ticker = list(range(len(wrapped)))
+    axis.ticker = [*range(len(wrapped))]
     axis.major_label_overrides = dict(enumerate(map("\n".join, wrapped)))
     return max(map(len, wrapped))
 
@@ -206,7 +206,7 @@ def grid(plots: list[Any], columns: int = 2) -> Any:
 def panels(plots: list[Any], are_groups: Any = True) -> Any:
     """A grid with one legend for groups, which share their axes, or with one for each column."""
     if not are_groups:
-        return grid(list(map(with_legend, plots)))
+        return grid([*map(with_legend, plots)])
     for plot in plots:
         plot.x_range, plot.y_range = plots[0].x_range, plots[0].y_range
     with_legend(plots[-1])

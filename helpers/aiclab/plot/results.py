@@ -103,8 +103,7 @@ def bootstrap(
     plots, interval = [], result.interval(level)
     for name, label in chosen_names(names, result.replicates).items():
         values = result.replicates[name]
-        lost = np.sum(~np.isfinite(values))
-        if lost:
+        if lost := np.sum(~np.isfinite(values)):
             label += f" ({lost} infinite or failed)"
         plot = canvas(label, "ECDF of replicates", options)
         _replicates(plot, values, DATA)

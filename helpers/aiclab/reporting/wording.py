@@ -137,7 +137,7 @@ def _by_replicates(lead: Answer, unit: str) -> list[str]:
 def _of_models(found: Analysis) -> list[str]:
     ranking = found.tables["ranking"]
     text = [
-        f"The best model by the {found.criterion} (n = {found.lead.fit.n_obs}) was "
+        f"The best model by the {found.criterion} (n = {found.lead.judged.n_obs}) was "
         f"{ranking.model[0]}, with an Akaike weight of {figures(ranking.weight[0])}."
     ]
     if rivals := listed(ranking.model[ranking.delta < 2][1:]):
