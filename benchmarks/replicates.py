@@ -94,7 +94,7 @@ def claims(models, data, group=None, replicate=None):
         except ValueError:  # as a lognormal does, given a zero
             continue
     text = al.report(fits, replicate=replicate, paired=False, simulations=39).results
-    return "conditions differed" in text, "failed its test" in text, "bore out" in text
+    return " differed from " in text, "failed its test" in text, "bore out" in text
 
 
 def reported(rng, make, models):

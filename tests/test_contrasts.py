@@ -243,3 +243,13 @@ def test_paired_values_get_no_unpaired_rows_beside_them():
     fit = by_group(al.Distribution(stats.lognorm, loc=0), [*BEFORE, *AFTER], [*"aaaaaabbbbbb"])
     table = al.contrasts(fit, [*range(6)] * 2, paired=True)
     assert list(table["parameter"]) == ["mean"] and first(table) == t_test(AFTER, BEFORE, paired=True)
+
+
+def test_a_ratio_that_runs_off_has_no_upper_limit():
+    """The second compound is inactive, so its EC50 may be as large as one likes."""
+    x = np.tile(np.repeat(np.r_[0, np.geomspace(1e-9, 1e-5, 7)], 3), 2)
+    group = np.repeat(["active", "inactive"], 24)
+    y = np.random.default_rng(0).normal(np.where(group == "active", 100 - 90 * x / (x + 1e-7), 100), 5)
+    model = al.ByGroup(curve_models()["Hill dose-response"], ["baseline", "plateau", "hill", "sigma"])
+    ratio = al.contrasts(al.fit(model, y, x, group=group)).iloc[0]
+    assert ratio.low > 100 and ratio.high == np.inf and np.isnan(ratio.estimate)

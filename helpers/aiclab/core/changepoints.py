@@ -37,7 +37,7 @@ def in_each_gap(model: Model, rows: Rows, theta: Array, j: int) -> tuple[Array, 
     beside = gaps[abs(gaps - theta[j]).argsort()[:200]]
     gaps = np.union1d(gaps[:: len(gaps) // 7000 + 1], beside)
     few = np.r_[beside[:5], np.quantile(gaps, tail_heavy(40), method="lower")]
-    starts = np.tile(theta, (len(few), 1))
+    starts = np.array([theta] * len(few))
     starts[:, j] = few
     refitted = climb(surface, starts[None], 0.01, steps=8).theta[0]
     thetas = refitted[abs(gaps[:, None] - few).argmin(axis=1)]

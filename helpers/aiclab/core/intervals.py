@@ -172,6 +172,7 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
     return with_notes(rows)
 
 
-def with_notes(rows: dict[str, tuple[float, float, str]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows.values(), list(rows), ["low", "high", "note"])
-    return table if table["note"].any() else table.drop(columns="note")
+def with_notes(rows: dict[str, Any], *first: str) -> pd.DataFrame:
+    """A table of any `first` columns, `low`, `high`, and `note` unless that would be empty."""
+    table = pd.DataFrame(rows.values(), [*rows], [*first, "low", "high", "note"])
+    return table if any(table.note) else table.drop(columns="note")

@@ -74,7 +74,8 @@ def _are_suspect(surface: Surface, theta: Array, rows: Rows) -> Array:
     (hessian,) = surface.slopes(theta, np.array([0]))[2]
     curvature, axes = eigh(np.nan_to_num(hessian * theta * theta.T))
     relative_variances = axes**2 @ (1 / (abs(curvature) + 1e-16))
-    is_loose = (relative_variances > 0.25) | (abs(theta[0]) > 1000 * abs(rows.y).max())
+    size = abs(theta[0])
+    is_loose = (relative_variances > 0.25) & (size > 0) | (size > 1000 * abs(rows.y).max())
     return is_loose | (is_loose.any() and theta.size < 5)  # rounding may hide one
 
 

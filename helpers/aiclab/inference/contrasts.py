@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy import nan
+from numpy import inf, nan
 from pandas import DataFrame, Series
 from scipy.special import expit, logit
 
@@ -23,7 +23,6 @@ from .replicates import (
     mean,
     name_of_mean,
     noise,
-    noted,
     refit,
     shared_with_noise,
 )
@@ -176,7 +175,7 @@ def table_of(
     table = DataFrame(rows, columns=_COLUMNS)
     families = table.p_value.groupby(table.parameter == primary(fit))
     table.insert(6, "p_holm", families.transform(holm))
-    return noted(table)
+    return table if any(table.note) else table.drop(columns="note")
 
 
 def holm(p_values: Series) -> Series:
@@ -223,9 +222,13 @@ def _by_rows(fit: Fit, name: str, pair: tuple, scale: str | None, level: float) 
     (estimate,) = gap(fit.maximum.theta)
     is_extreme = is_ratio and np.isinf(estimate)
     followed = of_theta(fit, (lambda theta: expit(gap(theta))) if is_extreme else gap)
-    ends = interval(fit, followed, level) if is_extreme or np.isfinite(estimate) else UNKNOWN
+    ends = np.full(2, nan)
     if is_extreme:
-        ends = logit(np.clip(ends, 0, 1))
+        ends = logit(interval(fit, followed, level).clip(0, 1))
+    elif np.isfinite(estimate):
+        ends = interval(fit, followed, level)
+    if is_ratio:
+        ends = np.where(abs(ends) > 30, ends * inf, ends)  # over 10¹³-fold is only rounding
     if not any(np.isfinite(ends)):
         return [is_ratio, *UNKNOWN, "the data do not determine it"]
     # With an open end, a finite estimate may be only where a search stopped.

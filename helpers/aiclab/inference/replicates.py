@@ -9,6 +9,7 @@ from numpy import inf, nan
 from pandas import DataFrame, Index
 
 from ..columns import MAX_GROUPS, labels
+from ..core.intervals import with_notes
 from ..core.model import Model
 from ..core.parameters import Parameter
 from ..core.rows import Rows
@@ -239,9 +240,4 @@ class Replicates:
                 rows[label] = [estimate, low, high, note]
             else:
                 rows[label] = [*UNKNOWN[:3], "the replicates are too small to tell"]
-        return noted(DataFrame(rows.values(), [*rows], ["estimate", "low", "high", "note"]))
-
-
-def noted(table: DataFrame) -> DataFrame:
-    """The table, without its column of notes if there are none."""
-    return table if any(table.note) else table.drop(columns="note")
+        return with_notes(rows, "estimate")

@@ -109,7 +109,7 @@ class Mixture(States):
     def _centres(self, theta: Array, rows: Rows) -> Array:
         """What the states are ordered by, (sets, states): their means, or else their medians."""
         row = replace(rows.select(0).at([0]), exposure=None, truncated=None)
-        states = theta[:, self.places].reshape(-1, self.places.shape[1])
+        states = theta[:, self.places].reshape(-1, self.model.n_params)
         centres = self.model.expected(states, row)
         if not (self.discrete or np.isfinite(centres).all()):
             centres = quantile(self.model, states, row, np.full(centres.shape, 0.5))

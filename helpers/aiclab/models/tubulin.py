@@ -43,7 +43,7 @@ class TubulinConservation(Regression):
 
     def guess(self, rows: Rows) -> Array:
         """Spindles are a little shorter than both their limits, gamma × d and phi."""
-        gamma = np.minimum(1.4 * rows.average(rows.y / np.ravel(rows.x)), 1)
+        gamma = 1.4 * rows.average(rows.y / np.ravel(rows.x))
         return self.with_noise(np.column_stack([gamma, 1.15 * rows.average(rows.y)]), rows)
 
     starts: Any = Model.starts

@@ -156,7 +156,7 @@ def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -
     from scipy.optimize import minimize
 
     def loss(theta: Array, tether: float = 1e-4) -> float:
-        (height,) = surface.height(theta[None], np.array([number]))
+        (height,) = surface.height(theta[None], np.ravel(number))
         drift = np.sum((theta - start) ** 2) / (start @ start + 1e-300)
         return tether * drift - height if np.isfinite(height) else inf
 

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import pi
+from pandas import DataFrame
 
 from ..columns import numbers
 from ..core.rows import Rows
@@ -117,7 +117,7 @@ def ecdf(
     """
     fits, given = named(fits), {"group": group, "censored": censored, "frequency": frequency}
     if numbers(y, "y").ndim == 2:
-        return grid([ecdf(one, fits, **given, **options) for _, one in pd.DataFrame(y).items()])
+        return grid([ecdf(one, fits, **given, **options) for _, one in DataFrame(y).items()])
     data = observations(y, fits, **given)
     rows = replace(data.rows, y=data.rows.y / data.rows.scale)
     at, each = span(rows, data.discrete, is_log(options)), parts(rows)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import pi
+from pandas import DataFrame
 
 from ..fitting import Fit
 from ..inference.profiles import profile
@@ -40,7 +40,7 @@ def estimates(
     marks: list[dict[str, Any]] = []
     for style, one in zip(styles(fits), fits.values()):
         marks += _marks(one, chosen, level, style)
-    table, plots = pd.DataFrame(marks), []
+    table, plots = DataFrame(marks), []
     if isinstance(fit, Mapping):
         table["row"] = (table["name"] + ": " + table["row"]).str.removesuffix(": ")
     for panel, label in chosen.items():
@@ -72,7 +72,7 @@ def _marks(fit: Fit, chosen: Iterable[str], level: float, style: Style) -> Itera
             }
 
 
-def intervals(marks: pd.DataFrame, x_label: str, options: Options) -> Any:
+def intervals(marks: DataFrame, x_label: str, options: Options) -> Any:
     """For each `row`, a line of a `colour` from `low` to `high`, and the `estimate`'s `marker`.
 
     An end is open if it reaches the `least` or the `most` that is possible.

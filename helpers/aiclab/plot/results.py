@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame
 
 from ..criteria import CRITERIA
 from ..inference.profiles import Profile
@@ -32,9 +32,9 @@ def chosen_names(names: Iterable[str] | None, known: Iterable[str]) -> dict[str,
     return {name: labels[name] if isinstance(labels.get(name), str) else name for name in chosen}
 
 
-def comparison(table: pd.DataFrame, **options: Any) -> Any:
+def comparison(table: DataFrame, **options: Any) -> Any:
     """A table from `compare` or `cross_validate`, as each model's distance from the best."""
-    _expect(table, pd.DataFrame, "compare or cross_validate")
+    _expect(table, DataFrame, "compare or cross_validate")
     if "delta" not in table or "column" in table:
         raise ValueError(
             "This picture takes the table of compare or cross_validate, which has a row per model."

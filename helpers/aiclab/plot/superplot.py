@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import inf
 from numpy.random import default_rng
+from pandas import DataFrame
 
 from ..fitting import Fit
 from ..inference.checks import has_trials
@@ -44,7 +44,7 @@ def superplot(
 
 def drawn(
     found: Replicates,
-    table: pd.DataFrame,
+    table: DataFrame,
     paired: bool | None,
     name: str | None,
     options: Options,
@@ -86,7 +86,7 @@ def _replicates(plot: Any, found: Replicates, name: str, with_rows: bool, paired
     plot.scatter(place, values, size=12, marker=list(markers), color=list(colours), line_color=INK)
 
 
-def _contrasts(table: pd.DataFrame, name: str, has_title: bool) -> Any:
+def _contrasts(table: DataFrame, name: str, has_title: bool) -> Any:
     """The intervals, and a dotted line at no change: 1 for a ratio, and 0 for a difference."""
     marks = table.assign(row=table.contrast, colour=INK, marker="circle", least=-inf, most=inf)
     # Bokeh aligns the frames, and would cut off this one's label if only the other had a title.

@@ -124,7 +124,8 @@ def analyse(
     order = sorted(answers.values(), key=score)
     chosen = answers.get(reported, order[0])
     size = chosen.judged.n_params
-    simulations = simulations or (199 if chosen.judged.n_obs * size**2 < _COSTLY else 39)
+    is_costly = chosen.judged.n_obs * size**2 >= _COSTLY or chosen.judged.notes
+    simulations = simulations or (39 if is_costly else 199)
 
     checks = []
     simpler = [one for one in order if not is_mixture(one.fit) and one.judged.n_params < size]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from pandas import Series
 
 from .sheets import Given
 
@@ -39,7 +39,7 @@ def on_grid(given: Given, step: Any, rounded: str | None) -> list[str]:
     ]
 
 
-def _step(y: pd.Series, spread: float) -> float:
+def _step(y: Series, spread: float) -> float:
     """The step between values that often tie, if it is over a tenth of their `spread`, or 0."""
     gaps = np.diff(np.sort(y))
     gaps = gaps[gaps > spread / 50]  # a smaller one is a tie, but for the last digit

@@ -4,7 +4,7 @@ from decimal import Decimal
 from functools import partial
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame, Series
 
 ENDS = ["estimate", "low", "high"]
 
@@ -23,14 +23,14 @@ def p_value(value: float) -> str:
 
 
 @np.errstate(all="ignore")
-def with_interval(row: pd.Series) -> pd.Series:
+def with_interval(row: Series) -> Series:
     """A row's `estimate`, `low` and `high`, with the figures to show the width to two."""
     estimate, low, high = row[ENDS].to_numpy(float)
     needed = np.ceil(np.log10(abs(estimate) / (high - low))) + 2
     return row[ENDS].apply(figures, digits=int(needed) if 3 < needed <= 15 else 3)
 
 
-def printed(table: pd.DataFrame) -> pd.DataFrame:
+def printed(table: DataFrame) -> DataFrame:
     """A table with its numbers as text, and no empty column."""
     text = table.astype(object)
     for name in table.select_dtypes(float):

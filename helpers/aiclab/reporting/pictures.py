@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame
 
 from ..inference.contrasts import is_mixture
 from ..numerics import Array
@@ -36,7 +36,7 @@ def pictures(found: Analysis) -> Iterator[tuple[str, Any]]:
         check = partial(plot.residuals, x_axis_type=axis)
         caption = f"The residuals of {model}, which should show no trend and no fan"
     else:
-        y = pd.DataFrame(data.rows.y[0].T, data.index, list(data.columns or [data.name]))
+        y = DataFrame(data.rows.y[0].T, data.index, list(data.columns or [data.name]))
         overlay = partial(plot.ecdf, y.squeeze(axis=1))
         check = partial(plot.predictive_ecdf, difference=True, y_axis_label="ECDF − simulated")
         caption = f"The data less {model}, which should stay mostly inside the pale band"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame, Series
 
 from ..core.model import Model
 from ..models.distribution import Distribution
@@ -20,7 +20,7 @@ _LOG = r"(?i)(?<![a-z])log"
 
 def ask_for_settings(
     given: Given,
-    others: pd.DataFrame,
+    others: DataFrame,
     asked: SimpleNamespace,
     is_measured: bool,
 ) -> None:
@@ -67,7 +67,7 @@ def ask_for_settings(
             )
 
 
-def _has_levels(values: pd.Series) -> bool:
+def _has_levels(values: Series) -> bool:
     """Whether values look chosen: all are repeated, and equally often or very unevenly spaced."""
     times = values.value_counts().sort_index()
     if len(times) < 5 or times.min() < 2:
@@ -76,14 +76,14 @@ def _has_levels(values: pd.Series) -> bool:
     return times.nunique() == 1 or np.median(gaps) >= 3 * gaps.min()
 
 
-def _is_series(values: pd.Series) -> bool:
+def _is_series(values: Series) -> bool:
     """Whether values look like doses or times. Row numbers do not."""
     steps = np.diff(values.dropna())
     is_sorted = all(steps > 0) or all(steps < 0)
     return _has_levels(values) or (is_sorted and any(steps != 1))
 
 
-def refuse_a_curve(y: pd.Series, others: pd.DataFrame) -> None:
+def refuse_a_curve(y: Series, others: DataFrame) -> None:
     """Doses and responses are no sample of one distribution, though a mixture would always win."""
     remedy = (
         "For a response to a dose or time, use the curves worksheet. If these are repeated "

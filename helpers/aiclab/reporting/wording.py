@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame, Series
 
 from ..inference.contrasts import COUNTS_ROWS, compared, is_mixture, recur
 from .analysis import CLOSE, FIT, MIXTURE, Analysis
@@ -42,7 +42,7 @@ def verdict(found: Analysis) -> list[str]:
     return [" ".join(sentences) for sentences in [*paragraphs, _of_models(found)] if sentences]
 
 
-def _rows(table: pd.DataFrame, name: str) -> list[pd.Series]:
+def _rows(table: DataFrame, name: str) -> list[Series]:
     return [row for _, row in table.iterrows() if row.parameter == name]
 
 
@@ -67,7 +67,7 @@ def _meaning(answer: Answer) -> list[str]:
     return [f"Here {meaning}."] if meaning and are_given else []
 
 
-def _size(row: pd.Series) -> str:
+def _size(row: Series) -> str:
     """Where an interval has no end, the estimate may be only where a search stopped."""
     estimate, low, high = with_interval(row)
     if np.isnan(row.estimate) or np.isinf([*row[ENDS]]).any():
@@ -76,7 +76,7 @@ def _size(row: pd.Series) -> str:
     return f"{estimate} ({ends})"
 
 
-def _contrast(row: pd.Series) -> str:
+def _contrast(row: Series) -> str:
     kind = "difference" if " − " in row.contrast else "ratio"
     text = f"The {kind} {row.contrast} was {_size(row)}"
     if row.p_value >= 0:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import pandas as pd
+from pandas import DataFrame, Series
 
 from ..core.model import Model, check_model
 from ..files.reading import Table, listed
@@ -135,7 +135,7 @@ def _check_settings(
 def _analysis(
     models: Mapping[str, Model],
     given: Given,
-    others: pd.DataFrame,
+    others: DataFrame,
     asked: SimpleNamespace,
     notes: list[str],
 ) -> Analysis:
@@ -157,7 +157,7 @@ def _analysis(
         is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
         models = {name: ByGroup(one, noise(one) if is_thin else ()) for name, one in models.items()}
         if replicate is None and x is None and sizes.max() < _FEW:  # a t test suits so few
-            replicate = pd.Series(range(len(y)), y.index)
+            replicate = Series(range(len(y)), y.index)
             notes.append("No replicates were named, so each row was taken to be one.")
 
     failed: Failures = {}
