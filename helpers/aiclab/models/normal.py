@@ -45,7 +45,7 @@ class Normal(Model):
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
         mu, sigma = unpack(theta)
-        return rng.normal(mu, sigma, (sets, rows.points))
+        return mu + sigma * rng.standard_normal((sets, rows.points))
 
     def guess(self, rows: Rows) -> Array:
         return np.column_stack(mean_and_spread(rows, rows.y))
