@@ -179,7 +179,7 @@ class Fit:
         """The names of the parameters that ended on an edge of their range."""
         model, theta, rows = self.maximum
         free = compress(model.names, np.any(theta == model.bounds(rows), axis=(0, 1)))
-        weights = [one.label for one in model.derived if one.low < one.high == 1]
+        weights = [one.label for one in model.derived if one.low < one.high == 1]  # the last
         return *free, *(name for name in weights if self[name] in (0, 1))
 
     @cached_property
@@ -193,7 +193,7 @@ class Fit:
         """For a mixture, the chance that each row is in each state. Extra zeros are state 0."""
         model: Any = self.maximum.model
         states = sorted({one.state for one in model.quantities.values()} - {None})
-        if not states:
+        if not states or isinstance(model, Independent):
             raise AttributeError(f"{model!r} has no hidden states. Only a mixture has memberships.")
         shares = model.memberships(self.maximum.theta, self.data.rows)
         return DataFrame(shares.T, self.data.index, Index(states, name="state"))

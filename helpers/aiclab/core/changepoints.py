@@ -16,7 +16,9 @@ def change_points(model: Model, rows: Rows, theta: Array) -> Array:
     """Where the parameters lie that have no slope, both at this theta and at ordinary values."""
 
     def is_level(theta: Array) -> Array:
-        nudges = 1e-7 * (1 + np.eye(theta.size + 1, theta.size))  # clear of any row
+        # All the parameters are nudged, lest a change point sit exactly on an x. The last try has
+        # only that, and each other try has one parameter nudged twice as far.
+        nudges = 1e-7 * (1 + np.eye(theta.size + 1, theta.size))
         log_p = model.log_prob(theta * (1 - nudges), rows)
         return ~np.any(abs(log_p[:-1] - log_p[-1]) > 0, axis=1)
 

@@ -17,7 +17,7 @@ from .profile import Point, Profiler, Walk
 from .search import search
 from .starts import distinct
 
-FEW = 12  # with more parameters than this, a second look would cost too much
+MOST_SCOUTED = 12  # with more parameters than this, a second look would cost too much
 THROUGH_INFINITY = "it passes through infinity, so some values between may be ruled out"
 
 
@@ -52,23 +52,20 @@ class Profiles(Profiler):
             losses = np.arange(0.1, 6, 0.2)  # of which one lies just within any cut
             outermost = [np.flatnonzero(heights > heights.max() - loss)[[0, -1]] for loss in losses]
             origins.append(thetas[np.unique(outermost)])
-        # Where there may be several ridges, the parameters' own walks serve as scouts.
-        is_rough = len(theta) <= FEW and (has_states(model) or not model.built_in)
-        self.scouted = model.ranges.T if is_rough else []
+        # A rough surface may have several ridges, and walks along the parameters find them. So any
+        # parameter that is not among the quantities is walked as well, as a scout.
+        self.is_rough = len(theta) <= MOST_SCOUTED and (has_states(model) or not model.built_in)
+        self.needs_scout = self.is_rough & ~np.isin(theta, quantities(best.theta))
         super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
 
     def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
-        """Each quantity's low and high end, which span those of all its walks, and any note.
-
-        The columns from `count` on are the parameters themselves, whose walks are the scouts. Each
-        origin within the cut sends out 2p of them, and the maximum's walks come first.
-        """
-        count, p = len(cuts), len(self.scouted)
-        walks = self.walks([*bounds, *self.scouted], np.append(cuts, [min(cuts)] * p))
-        scouts = [walk for walk in walks if walk.column >= count]
-        has_rivals = len(scouts) > 2 * p
-        if has_rivals or any(scout.end == scout.bound for scout in scouts):  # or one look will do
-            walks += self._second_look(walks[: 2 * count], scouts)
+        """Each quantity's low and high end, which span those of all its walks, and any note."""
+        count = len(cuts)
+        scout_cuts = min(cuts) * self.needs_scout  # at a cut of 0, none sets out
+        walks = self.walks([*bounds, *self.surface.bounds[:, 0].T], np.append(cuts, scout_cuts))
+        # One look will do if there is one peak, and it falls on every side.
+        if self.is_rough and any(walk.path[0].root or walk.end == walk.bound for walk in walks):
+            walks += self._second_look(walks, count)
         return [self._span([one for one in walks if one.column == j]) for j in range(count)]
 
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
@@ -86,15 +83,18 @@ class Profiles(Profiler):
             return -inf, inf, THROUGH_INFINITY
         return min(walk.end for walk in walks), max(walk.end for walk in walks), note
 
-    def _second_look(self, walks: list[Walk], scouts: list[Walk]) -> list[Walk]:
+    def _second_look(self, walks: list[Walk], count: int) -> list[Walk]:
         """A walk follows one ridge, and another ridge may reach further.
 
-        So each side that closed is walked again, from the few furthest places where scouts ended.
-        These walks can only widen the interval, and one that gets lost counts as far as it got.
+        So each side of the `count` quantities that closed is walked again, from the few furthest
+        places where any walk ended. These walks can only widen the interval, and one that gets lost
+        counts as far as it got.
         """
-        thetas, _, roots = map(np.array, zip(*[scout.here for scout in scouts]))
+        thetas, _, roots = map(np.array, zip(*[walk.here for walk in walks]))
         values, again = self.quantities(thetas), []
-        for walk in (walk for walk in walks if walk.beyond or walk.end != walk.bound):
+        outward = sorted(walks, key=lambda walk: walk.side * walk.end)
+        outermost = {(walk.column, walk.side): walk for walk in outward if walk.column < count}
+        for walk in (walk for walk in outermost.values() if walk.beyond or walk.end != walk.bound):
             j, side, step = walk.column, walk.side, walk.first_step
             for i in distinct(side * values[:, j] / step, 3):
                 start = Point(thetas[i], values[i, j], roots[i])
@@ -122,7 +122,8 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
     """
     left = dict(quantities)
     for part in factors(best.model, best.rows):
-        within = part.places.searchsorted(np.arange(best.theta.size))  # places in the part
+        # If the part's places are [2, 5], then within[2] is 0 and within[5] is 1. No other is read.
+        within = part.places.searchsorted(np.arange(best.theta.size))
         if names := [name for name, one in left.items() if one.where == part.where]:
             own = Maximum(*part.at(best.theta))
             yield own, {name: left.pop(name).copy(within) for name in names}
@@ -131,7 +132,10 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
 
 
 def followed(best: Maximum, quantities: Collection[Parameter]) -> tuple[Profiles, Any, Array]:
-    """Their profiles and bounds, and a power for each: one that is infinite is followed as 1/it."""
+    """Their profiles and bounds, and a power for each: one that is infinite is followed as 1/it.
+
+    Such a quantity, like the alpha of a Poisson, lies between 0 and infinity. So does 1/it.
+    """
 
     def values(theta: Array) -> Array:
         return np.column_stack([one.value(theta) for one in quantities])
@@ -147,8 +151,8 @@ def is_exact(best: Maximum, quantity: Parameter) -> Any:
 
     That fails with censoring or truncation, and with rounding to a step that is large beside it.
     """
-    is_whole = best.rows.censored is None and not best.rows.truncated
-    return quantity.normal_noise and is_whole and best.rows.resolution <= quantity.value(best.theta)
+    _, theta, rows = best
+    return quantity.normal_noise and rows.uncut and rows.resolution <= quantity.value(theta)
 
 
 @quietly

@@ -54,9 +54,9 @@ def _sound(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
 
     if peaks.height[0] < PERFECT_FIT:
         peaks = _wider_search(model, rows, peaks.theta)
-    for i in distinct(peaks.height, 30):
-        if not refusal(check_peak, model, peaks[i], rows):
-            return peaks[i]
+        for i in distinct(peaks.height, 30):
+            if not refusal(check_peak, model, peaks[i], rows):
+                return peaks[i]
     raise ValueError(refusal(check_peak, model, peaks[0], rows))
 
 

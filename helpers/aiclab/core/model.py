@@ -82,7 +82,8 @@ class Model(Family):
             some = rows.select(sets)
             return np.where(some.weights, log_recorded(self, points, some), 0)
 
-        return differentiate(probe, theta, *self.ranges)
+        # No probe may pass an edge that the data set. A wrapper's bounds are slow, and are no edge.
+        return differentiate(probe, theta, *self.ranges if self.parts(rows) else self.bounds(rows))
 
     # The rest serves the built-in curves and wrappers. A new family needs none of it.
 
@@ -164,6 +165,7 @@ def check_model(model: Any) -> Model:
 
 
 def has_states(model: Model) -> bool:
+    """Whether it holds a mixture. Extra zeros, which are state 0, do not count."""
     return any(parameter.state for parameter in model.parameters)
 
 

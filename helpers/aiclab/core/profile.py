@@ -20,8 +20,8 @@ from .model import Model, in_order
 from .rows import Rows
 
 TURNS = 60  # the budget of one walk
-STEPS = 30  # and of each of its climbs
-TOLERANCE = 1e-5  # which need not be as exact as a fit
+STEPS = 20  # and of each of its climbs
+TOLERANCE = 1e-3  # which need not be as exact as a fit
 DOUBTS = 3  # a walk gives up once this many climbs have failed
 CLOSE = 1e-3  # a root this near the cut is near enough to interpolate
 LEVEL = 0.005  # a profile that loses less than this on a long step is level
@@ -81,7 +81,8 @@ class Walk:
         """Note where a climb came to rest, and choose the next step."""
         is_beyond, has_moved = point.root > self.cut, self.ahead(point.value) > self.step / 1000
         if not has_moved or (is_beyond and not converged):  # a better climb might have lost less
-            # A shorter step is also a stiffer spring, so one that did not move is pulled harder.
+            # Try again with a nearer target. The spring's stiffness goes as 1/step², so a far
+            # nearer one also pulls far harder on a climb that did not move.
             self.doubts += 1
             self.step /= 4 if has_moved else 1000
             return
@@ -94,12 +95,14 @@ class Walk:
             self.here = point
             self.path.append(point)
 
-        if abs(point.root - self.cut) < CLOSE and abs(crossing - point.value) < self.step:
+        is_at_cut = converged and abs(point.root - self.cut) < CLOSE
+        if is_at_cut and abs(crossing - point.value) < self.step:
             self.end, self.step = crossing, 0
         elif self.beyond:
             self._close_in(self.ahead(self.beyond.value), self.ahead(crossing))
         else:
-            rise = max(stride, point.root - 2)  # toward a distant cut, the strides lengthen
+            # Aim to add a stride to the root. Past 2, as for a tiny p-value, aim to double it.
+            rise = max(stride, point.root - 2)
             loss = abs(point.root**2 - self.latest.root**2) / 2
             self._go_on(min(rise, self.cut - point.root) / abs(slope), is_level=loss < LEVEL)
         self.latest = point
@@ -114,6 +117,8 @@ class Walk:
         travelled, room = -self.ahead(start), self.ahead(self.bound)
         other_side_has_fallen = self.twin.latest.root > 0.5
         is_far = travelled > (abs(start) + self.first_step) * (10 if other_side_has_fallen else 1e7)
+        # A bound of zero may be approached and never reached, while the loss still grows with each
+        # decade, as a midpoint's can. Eighty decades are as good as there.
         is_at_bound = room < 1e-80 * travelled
         self.step = 0 if is_at_bound or (is_far and is_level) else min(step, 10 * self.step, room)
 
@@ -122,8 +127,9 @@ class Walk:
         size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
         longest = 10 * (size + travelled) or gap  # a gap of many decades is crossed one at a time
         self.step = min(secant if 0 < secant < gap else gap / 2, longest)
-        if gap < 1e-5 * min(size, travelled + self.first_step):  # the profile jumps here
-            self.doubts = DOUBTS
+        # If it must rise a hundred times as steeply as is usual to reach the cut, it jumps here.
+        if 100 * gap < (self.cut - self.here.root) * min(size, travelled):
+            self.doubts = DOUBTS  # which is to give up
 
 
 class Profiler:
@@ -190,8 +196,8 @@ class Profiler:
         pulled = with_springs(self.surface, stretch)
         rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
-        # Of all the walks (...), those that rest nine tenths of a step short, as at a cliff.
-        is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS
+        # One that rests nine tenths of a step short has met something like a cliff.
+        is_barred = abs(stretch(rest.theta, range(len(walks)))[:, 0]) > 0.9 * STIFFNESS
         for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged)[: self.simplexes]:
             self.simplexes -= 1
             rest[i] = simplex(pulled, rest.theta[i], TOLERANCE, i)

@@ -82,9 +82,14 @@ class Rows:
         return 0 if self.censored is None else self.censored
 
     @property
+    def uncut(self) -> bool:
+        """Whether nothing is censored or truncated."""
+        return self.censored is None and not self.truncated
+
+    @property
     def complete(self) -> bool:
         """Whether nothing is censored, truncated or rounded."""
-        return self.censored is None and self.truncated is None and not self.resolution
+        return self.uncut and not self.resolution
 
     @property
     def alike(self) -> bool:

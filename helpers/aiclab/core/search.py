@@ -9,7 +9,7 @@ from .changepoints import change_points, in_each_gap
 from .model import Model, factors
 from .recording import log_likelihood
 from .rows import Rows
-from .soundness import PERFECT_FIT, is_pointwise, mark_spikes
+from .soundness import is_ordinary, is_pointwise, mark_spikes
 from .starts import distinct, thinned, trials
 
 TOLERANCE = 1e-9  # a climb has converged when it stands to gain less than this
@@ -73,7 +73,7 @@ def ascend(model: Model, rows: Rows, starts: Array, tolerance: float, race: bool
     """Climb from each of the starts, (sets, starts, parameters), and rank the ends."""
     peaks = climb(model.surface(rows), starts, tolerance, STEPS, race)
     peaks = _ranked(mark_spikes(model, rows, peaks), starts[:, :1])
-    has_stalled = ~peaks.converged[:, 0] & (abs(peaks.height[:, 0]) < PERFECT_FIT)
+    has_stalled = ~peaks.converged[:, 0] & is_ordinary(peaks.height[:, 0])
     for i in np.flatnonzero(has_stalled):
         peaks[i, 0] = _finished(model, rows.select(i), peaks[i, 0])
     for j in change_points(model, rows.select(0), peaks.theta[0, 0]):

@@ -13,8 +13,14 @@ from .recording import log_recordable, log_recorded, log_seen
 from .rows import Rows
 from .starts import trials
 
-SPIKE = -1e300  # the height given to a spike: below any peak, but above an impossible start
-PERFECT_FIT = 1e300  # and to a curve through every point, for which no lower peak can stand in
+# Two kinds of end are no maximum, and are given these heights so that they rank as they should.
+SPIKE = -1e300  # below any peak, but above an impossible start, which is -inf
+PERFECT_FIT = 1e300  # a curve through every point, for which no lower peak can stand in
+
+
+def is_ordinary(height: Array) -> Array:
+    """Whether an end is neither impossible, nor a spike, nor a perfect fit."""
+    return abs(height) < PERFECT_FIT
 
 
 def check_data(model: Model, rows: Rows) -> None:
@@ -52,8 +58,7 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
             model.log_prob(ends.theta[is_suspect], some.with_y(some.y + side * nudge))
             for side in (0, -1, 1)
         )
-        # Keep the suspects whose density falls on both sides of some row. Their heights become
-        # flags: a PERFECT_FIT ranks first, and a SPIKE below any peak.
+        # Of the suspects, only those whose density falls on both sides of some row remain so.
         is_suspect[is_suspect] = some.total(np.fmax(below, above) < at - 0.1) > 0
         ends.height[is_suspect] = PERFECT_FIT if model.sigmas else SPIKE
         ends.converged[is_suspect] = False
@@ -63,7 +68,7 @@ def mark_spikes(model: Model, rows: Rows, ends: Peaks, always: bool = False) -> 
 def check_peak(model: Model, peak: Peaks, rows: Rows) -> None:
     """Raise a ValueError that says why, unless one set's search ended on a sound peak."""
     theta = peak.theta[None]
-    if abs(peak.height) < PERFECT_FIT:
+    if is_ordinary(peak.height):
         _check_meaning(model, theta, rows)
     if peak.converged:
         return

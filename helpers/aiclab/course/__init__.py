@@ -39,11 +39,13 @@ def solution(number: str) -> Iterator[None]:
     display({"text/plain": text, "text/html": folded}, raw=True)
 
 
+def software() -> str:
+    """The versions of Python and of the packages, for a lesson's last cell and for a report."""
+    packages = "aiclab", "numpy", "scipy", "pandas", "bokeh", "iqplot"
+    each = ", ".join(f"{name} {version(name)}" for name in packages)
+    return f"Python {platform.python_version()}, {each}"
+
+
 def versions() -> None:
     """Print the versions of Python and of the packages that a lesson ran on."""
-    packages = ["aiclab", "numpy", "scipy", "pandas", "bokeh", "iqplot"]
-    print(
-        f"Python {platform.python_version()}",
-        *(f"{name} {version(name)}" for name in packages),
-        sep=", ",
-    )
+    print(software())

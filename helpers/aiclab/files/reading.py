@@ -89,6 +89,8 @@ class Table:
         Every column by name, even one that is empty.
     titles : dict
         By the same names, what the header holds above each. It is None beyond the header's end.
+    subtitles : dict
+        Likewise, the last line of a header that has several.
     names, row_names : list
         The columns that belong to the table, and the first of them if they have no title.
     numbers : DataFrame
@@ -112,6 +114,8 @@ class Table:
         titles, start, self.advice = find_table(source, first, last, listed(names))
         cells = body(source, start, titles)
         self.titles = _distinct(titles, cells.shape[1])
+        lower = next((row.cells for row in source.rows if row.line == last > first), "")
+        self.subtitles = dict(zip(self.titles, lower))
         self.keep_summaries = keep_summaries
 
         self.columns, self.names, self.row_names = {}, [], []

@@ -32,7 +32,7 @@ def check_summaries(columns: list[Column], numbers: pd.DataFrame, row_names: lis
     labels, lines = _marks(columns, numbers), set(_bare_at_foot(numbers))
     marked = labels.notna()
     if marked.any():
-        statistics, data = labels.map(_statistic, "ignore"), numbers[~marked]
+        statistics, data = labels.map(statistic, "ignore"), numbers[~marked]
         holds = _holds_statistic(columns, numbers, marked, statistics)
         if not row_names:  # a total or an average under all the data may be out of date
             is_last = labels.index > (data.last_valid_index() or inf)
@@ -52,7 +52,7 @@ def check_summaries(columns: list[Column], numbers: pd.DataFrame, row_names: lis
         )
 
 
-def _statistic(label: str) -> str | None:
+def statistic(label: str) -> str | None:
     """Return the statistic that a label names, if any."""
     match = re.search(_WORDS, label[:80].rstrip(" .:="))
     return match and match.lastgroup
@@ -72,7 +72,7 @@ def _marks(columns: list[Column], numbers: pd.DataFrame) -> pd.Series:
     is_set_off = (labels.index.to_series().diff() > 1).tail(_FOOT).cummax()  # by an empty row
     labels[is_set_off & (first.blank | first.numeric)] = ""
     for column in filter(attrgetter("words"), columns):
-        named = column.cells[column.cells.isin(filter(_statistic, column.words))]
+        named = column.cells[column.cells.isin(filter(statistic, column.words))]
         labels.update(named[named.map(named.value_counts()) <= most])
     return labels
 

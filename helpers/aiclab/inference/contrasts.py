@@ -96,10 +96,10 @@ def check_pairs(found: Replicates | None) -> None:
     """Raise a ValueError unless every condition has every replicate."""
     if not found:
         raise ValueError("paired=True needs replicate=, to say which rows go together.")
-    if found.are_rows and found.estimates.empty:
+    if found.estimates.empty:
         raise ValueError(
-            "Pairing needs an estimate from each replicate, which one x or one censored value "
-            "cannot give. Set paired=False."
+            "Pairing needs an estimate from each replicate, which one x cannot give, nor one value "
+            "where some are censored or truncated. Set paired=False, which may miss a difference."
         )
     for i, group in enumerate(found.split.groups):
         if missing := {*found.label} - {*found.label[found.condition == i]}:
@@ -167,10 +167,10 @@ def table_of(
             continue
         if found and name in found.estimates:
             is_ratio, *row = _by_replicates(found, paired, *asked)
-        elif not found or (found.are_rows and not paired):
+        elif not found or found.estimates.empty:
             is_ratio, *row = _by_rows(found.levelled if found else fit, *asked)
         else:
-            continue  # the replicates are too small to have one each, and a profile knows no pairs
+            continue  # the replicates are too small to have one each, and a profile would be a rival
         rows.append([name, f"{group} {'/' if is_ratio else '−'} {groups[control]}", *row])
     table = DataFrame(rows, columns=_COLUMNS)
     families = table.p_value.groupby(table.parameter == primary(fit))

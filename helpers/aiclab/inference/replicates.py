@@ -167,7 +167,7 @@ class Replicates:
         """
         rows, average, table = self.rows, name_of_mean(self.fit), DataFrame(index=self.name)
         if self.are_rows:
-            if average and rows.complete:
+            if average and rows.uncut:
                 table[average] = self.total(rows.y / rows.scale)
             return table
         fit, split = self.levelled, grouped(self.levelled)

@@ -23,8 +23,9 @@ ALIAS = 1.5  # a wave on evenly spaced x has aliases, which fit just as well but
 def curve_starts(model: "Regression", rows: Rows) -> Array:
     """For one set, rows of values of the curve's own parameters, with the preferred first."""
     pool, curves = _pool(model, rows), partial(model.curves, rows=rows)
-    # A value at a limit of the curve, such as a count of zero, is moved a little way inside.
-    (low, high), margin = model.scatter.limits, (model.discrete + rows.resolution) / 4 / rows.scale
+    # A value at a limit of the curve, such as a count of zero, is moved a quarter step inside.
+    low, high = model.scatter.limits
+    margin = (1 if model.discrete else rows.resolution) / 4 / rows.scale
     y = np.clip((abs(rows.y) if low == 0 else rows.y) / rows.scale, low + margin, high - margin)
     root_weights = np.sqrt(rows.weights / model.variance(y, rows))
     linear = linear_parameters(curves, pool)
@@ -35,17 +36,19 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
         smooth = pool[_wiggle(model, pool, rows) < ALIAS]
         theta = np.vstack([theta, _best_fits(projection, np.vstack([pool[0], smooth]), race=False)])
 
-    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
-    # the smoothest, then that with the fewest minus signs. A start of NaN is skipped.
     height = np.fmax(projection.height(theta[:, ~linear]), -inf)
     # exp(height/n) is 1/√RSS, so this is roughly how far rounding in y can move a height.
     rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
     is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
-    tied, theta[is_tied] = theta[is_tied], nan
+    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
+    # the smoothest, then that with the fewest minus signs.
+    tied = theta[is_tied]
     nearness = distance(tied, model.start[: len(linear)])
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
-    found = [preferred, np.resize(theta[distinct(height, 6)], (6, len(linear))), pool[0]]
+    # Every set needs as many starts, so the other tied fits stay as NaN, which a climb skips.
+    theta[is_tied] = nan
+    found = [preferred, theta[np.resize(distinct(height, 6), 6)], pool[0]]
     if low == 0:  # least squares may stray past a limit, so try a flatter fit too
         flatter = projection._replace(y=(y + rows.average(y)) / 2)
         found.append(flatter.solve(preferred[:, ~linear])[0])

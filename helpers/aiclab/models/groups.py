@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.model import Model, Part, has_states, in_order
+from ..core.model import Model, Part, in_order
 from ..core.rows import Rows
 from ..core.search import search
 from ..numerics import Array
 from ..numerics.climb import Slopes, Surface
-from .counts import FEW, NegativeBinomial
+from .counts import NegativeBinomial
 from .wrapper import Wrapper
 
 
@@ -52,11 +52,12 @@ class ByGroup(Wrapper):
             )
 
         # Where each group's parameters lie in theta. The copies of one parameter lie side by side.
+        # For (mu, sigma) in three groups, with sigma shared, places is [[0, 3], [1, 3], [2, 3]].
         counts = np.where(self.is_shared, 1, len(groups))
         self.places = counts.cumsum() - counts + np.outer(np.arange(len(groups)), ~self.is_shared)
         found = []
         for one in self.inner.quantities.values():
-            wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(groups)
+            wheres = [()] if self.is_shared[[*one.inputs]].all() else zip(groups)  # 1-tuples
             found += [one.copy(at, where=where) for at, where in zip(self.places, wheres)]
         self.declare(found)
         vars(self).update(condensed=model.condensed)
@@ -137,9 +138,10 @@ class ByGroup(Wrapper):
         each: Any = [*map(self.inner.guess, parts)]
         if each[0] is None:
             each = [search(self.inner, some).theta[:, 0] for some in parts]
-        pooled, *own = each
-        may_have_peaks = rows.n.min() < FEW or has_states(self)
-        shared = np.nanquantile(own, [0.5, 0, 1] if may_have_peaks else [0.5], axis=0)
+        pooled, *own = each  # each is (sets, parameters)
+        shared = np.nanquantile(own, [0.5, 0, 1], axis=0)
+        # The tries are (starts, groups, sets, parameters). In each, the groups agree on what they
+        # share, so it does not matter which of them is the last to write it into theta.
         tries: Any = [[pooled] * len(own), *np.where(self.is_shared, shared[:, None], own)]
         theta = np.empty((len(rows), len(tries), self.n_params))
         theta[..., self.places] = np.moveaxis(tries, 2, 0)

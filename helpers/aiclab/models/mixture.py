@@ -53,7 +53,7 @@ class Mixture(States):
         super().__init__(model, k)
         if has_states(model):
             raise TypeError("A mixture of mixtures is a mixture with more states. Raise k instead.")
-        if k not in range(1, MAX_STATES + 1):
+        if k not in range(1, MAX_STATES + 1) or isinstance(k, float):
             raise ValueError(
                 f"The number of states must be a whole number from 1 to {MAX_STATES}, not {k!r}."
             )

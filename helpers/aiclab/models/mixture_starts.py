@@ -29,10 +29,11 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
     """(sets, starts, parameters). The first is the parent itself, so more states never do worse."""
     rows = rows.as_exact()
     surface = mixture.surface(rows)
-    cells = np.nan_to_num(smaller.shares(parent, rows)) * rows.weights
+    # How many of each point's cells each old state holds: (states, sets, points).
+    held = np.nan_to_num(smaller.shares(parent, rows)) * rows.weights
     states = parent[:, smaller.places]
     weights = np.column_stack([np.zeros(len(rows)), *smaller.weights(parent)])
-    # The parent, with a copy of its first state at a weight of zero, in the order of the weights.
+    # The parent, with a copy of its first state at a weight of zero. The weights are also the key.
     found = [mixture.join(states[:, [0, *range(smaller.k)]], weights, weights)[:, None]]
 
     runs = LONG_RUNS if rows.y.ndim == 3 else COUNT_RUNS if mixture.discrete else DENSITY_RUNS
@@ -41,11 +42,12 @@ def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> 
     for state, column, (reach, count, keep) in product(
         range(smaller.k), columns[: 1 + 150 // mixture.n_params], runs
     ):
-        moved = cells[state][:, None] * _runs(column, cells[state], reach, count)
-        shared = np.stack([*(own[:, None] + 0 * moved for own in cells), moved], axis=2)
-        shared[:, :, state] -= moved
+        # For each run, the new state gets the cells in it, and this old state loses them.
+        moved = held[state][:, None] * _runs(column, held[state], reach, count)
+        allotted = np.stack(np.broadcast_arrays(*held[:, :, None], moved), axis=2)
+        allotted[:, :, state] -= moved  # (sets, runs, states, points)
         near = states[:, None, [*range(smaller.k), state]]
-        tries = _fitted(mixture, shared, near, rows, surface.bounds[0])
+        tries = _fitted(mixture, allotted, near, rows, surface.bounds[0])
         found.append(take(tries, np.argsort(-heights(surface, tries))[:, :keep]))
     return np.hstack(found)
 
@@ -54,18 +56,19 @@ def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     """(sets, runs, points): each point's share in each run. Runs lie closer in the tails."""
     order, span = y.argsort(), np.sqrt(cells)  # so that a heap of zeros takes few of the centres
     span /= span.sum(axis=1, keepdims=True)
+    # Each point's rank, from 0 to 1: sort the spans by y, add them up, and undo the sorting.
     rank = take(take(span, order).cumsum(axis=1), order.argsort()) - span / 2
     is_in = abs(rank[:, None] - tail_heavy(count)[:, None]) < span[:, None] / 2 + reach + 1e-9
     return np.where(is_in, 0.9, 1e-6)  # each state keeps a trace of every point
 
 
-def _fitted(mixture: "Mixture", shared: Array, near: Array, rows: Rows, low: Array) -> Array:
+def _fitted(mixture: "Mixture", allotted: Array, near: Array, rows: Rows, low: Array) -> Array:
     """Theta for each way of sharing the cells, which is (sets, ways, states, points).
 
     Each state gets its guess, or if it has none, takes a few steps from `near`.
     """
-    sets, ways, k, points = shared.shape
-    some = rows.reweighted(shared.reshape(-1, points))
+    sets, ways, k, points = allotted.shape
+    some = rows.reweighted(allotted.reshape(-1, points))
     states = mixture.model.guess(some)
     if states is None:
         near = near.repeat(ways, axis=1).reshape(len(some), 1, -1)

@@ -69,7 +69,10 @@ def parabolas(
         level = abs(found.value).sum(axis=1, keepdims=True, where=np.isfinite(found.value))
         rise = abs(found.slope).sum(axis=2) * step
         curve = abs(found.bend).sum(axis=2) * step**2
+        # On a step that suits it, a function curves by about STEP of its rise. Thirty times that is
+        # too much, unless it is only rounding in the level. The ~ makes a NaN too much as well.
         too_long = ~(curve <= 30 * STEP * rise + 1e-9 * level)
+        # Of the level's 16 digits, a slope should keep nine, or else a bend five.
         may_grow &= ~too_long & (attempt < 3)
         too_short = may_grow & (rise < 1e-7 * level) & (curve < 1e-11 * level)
         if not (too_long | too_short).any():

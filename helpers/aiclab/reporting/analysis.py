@@ -225,6 +225,6 @@ def _check(test: str, subject: Any, run: Callable[..., Any], *arguments: Any) ->
         found = run(*arguments)
     except ValueError as error:
         return Check(test, subject, note=str(error))
-    failures = getattr(found, "n_failed", 0)
+    failures = found.n_failed
     note = f"{failures} simulations could not be fitted, which raises p" if failures else ""
     return Check(test, subject, found.p_value, note)

@@ -58,7 +58,7 @@ class Answer:
             for i, group in enumerate(split.groups):
                 if found and name in found.estimates:
                     ends = found.interval(one, i, 1 - LEVEL)[:3]
-                elif found and not found.are_rows:
+                elif found and found.estimates.size:
                     continue  # the replicates are too small to have one each
                 elif name in split.inner.quantities:
                     label = replace(one, where=(group,)).label if self.groups else name

@@ -5,10 +5,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import chain, count
 from pathlib import Path
-from platform import python_version
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,7 +29,6 @@ _HEADINGS = {  # the table of ratios is not shown, as that of the answer holds t
     "replicates": "Each replicate's own estimates",
     "checks": "Checks",
 }
-_PACKAGES = "aiclab", "numpy", "scipy", "pandas", "bokeh"
 _NO_SCRIPTS = (
     "To see this plot in JupyterLab, click Trust HTML at the top of this tab. "
     "Or open the file in a browser."
@@ -104,10 +101,12 @@ class Report:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The workbook's sheets, with their numbers unrounded."""
+        from ..course import software  # slow to load
+
         sheets = defaultdict(list)
         for found in self.analyses:
             parts = {"verdict": verdict(found), **found.tables, "notes": cautions(found)}
-            parts["methods"] = [methods(found), _versions()]
+            parts["methods"] = [methods(found), software()]
             for name, part in parts.items():
                 table = part if name in found.tables else pd.DataFrame({name: part}, dtype=object)
                 sheets[name].append(table.assign(column=found.column)[["column", *table]])
@@ -144,11 +143,12 @@ class Report:
 
     def save(self, folder: str | Path = "results") -> "Saved":
         """Write a workbook and an offline page, named after the source. Nothing is overwritten."""
+        from ..course import software
         from ..plot.markup import embed, library
 
         body = [
             part["text/html"] if isinstance(part, dict) else embed(part, _NO_SCRIPTS)
-            for part in [_text(_NO_DOWNLOADS, "small"), *self._contents(), _text(_versions())]
+            for part in [_text(_NO_DOWNLOADS, "small"), *self._contents(), _text(software())]
         ]
         stem = f"{Path(self.source).stem}_report".lstrip("_")
         for copy in count(1):
@@ -174,11 +174,6 @@ class Saved(NamedTuple):
             f"Saved {self.workbook}: JupyterLab cannot open this, "
             "so right-click it and choose Download."
         )
-
-
-def _versions() -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
-    return f"Python {python_version()}, {packages}"
 
 
 def report(

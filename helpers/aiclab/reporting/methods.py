@@ -102,5 +102,5 @@ def _of_inference(found: Analysis) -> list[Any]:
         f"{_SIMULATED[check.test]} was tested by a parametric bootstrap with "
         f"{found.simulations} simulations."
         for check in found.checks
-        if check.test in _SIMULATED and check.p_value >= 0
+        if check.p_value >= 0
     ]

@@ -34,6 +34,12 @@ def ask_for_settings(
                 "for another base, type the doses themselves. To fit them as they are, set "
                 "log_x=False."
             )
+        if asked.log_x and x.max() == 0 > x[x < 0].max() + 2:
+            raise ValueError(
+                f"{x.name!r} is 0 at {places(x.index[x == 0])}, which as a log means a dose far "
+                "above the others. If that is the vehicle, type in its place a log that is 3 below "
+                "the lowest. If not, type the doses themselves, and leave log_x out."
+            )
         for name in others.filter(regex=_ERROR) if asked.error is None else []:
             raise ValueError(
                 f"{name!r} seems to hold error bars. If each is the uncertainty of its row's "
@@ -59,11 +65,13 @@ def ask_for_settings(
                 "does mean that the true value is larger, set event=False."
             )
     elif is_measured:
-        for name in others.loc[:, others.isin([0, 1]).all()].filter(regex=f"{_EVENT}|censor"):
+        for name in others.loc[:, others.nunique() < 3].filter(regex=f"{_EVENT}|censor"):
             raise ValueError(
                 f"{name!r} seems to say which ends were seen. If 1 means that the end was seen, "
                 f"set event={name!r}. If 1 means that the true value is larger, set "
-                f"censored={name!r}. If neither, set event=False."
+                f"censored={name!r}. If it holds other codes than 1 and 0, or yes and no, first "
+                "replace them with those in a copy of the file. If every value is exact, set "
+                "event=False."
             )
 
 

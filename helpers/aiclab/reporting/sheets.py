@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..files.reading import Table
+from ..files.summaries import statistic
 
 Given = dict[str, Any]  # the arguments of `fit` by name, and any replicates
 MIN_ROWS, MAX_CONDITIONS = 6, 12
@@ -48,7 +49,19 @@ def readings(
     for title in titles:
         block, own = _under(table, [title]), []
         for number, name in enumerate(block, 1):
-            part = {"condition": title, "replicate": str(number), "y": frame[name]}
+            label = table.subtitles.get(name) or str(number)
+            if statistic(label) and len(block) > 1:
+                raise ValueError(
+                    f"the column {label!r} under {title} seems to sum up the others. Delete it "
+                    "from a copy of the file; or if it holds readings, call it something else."
+                )
+            if 4 * frame[name].count() < frame[title].count() and not table.titles[name]:
+                raise ValueError(
+                    f"column {number} under {title} has no name, and far fewer numbers than the "
+                    f"first. If they are readings, type {title} above each of its columns. If they "
+                    "are a remark, type any other name above them."
+                )
+            part = {"condition": title, "replicate": label, "y": frame[name]}
             rows = pd.DataFrame(part | {role: frame[source] for role, source in named.items()})
             # A short column has no rows below its end.
             own.append(rows if named else rows.loc[: frame[name].last_valid_index()])
@@ -59,7 +72,10 @@ def readings(
     for name, column in table.columns.items():
         if not (name in headed or column.blank.all()):
             where = places(column.cells.index[~column.blank])
-            notes.append(f"The cells with no name above them at {where} were not used.")
+            notes.append(
+                f"The cells with no name above them at {where} were not used. If they are "
+                "readings, type the name of their column above them."
+            )
 
     rows = pd.concat(parts)
     if len(rows) < MIN_ROWS:
@@ -70,7 +86,8 @@ def readings(
         given["group"] = _control_first(given.pop("condition", rows["condition"]), control)
     if "event" in given:
         given["censored"] = 1 - given.pop("event")
-    others = table.numbers.drop(columns=frame.columns, errors="ignore").loc[rows.index]
+    # A column of words is all NaN here, but its name may still tell what it is for.
+    others = table.numbers.reindex(rows.index, columns=table.columns).drop(columns=frame)
     return given, others, notes
 
 
@@ -80,9 +97,9 @@ def _under(table: Table, titles: Collection[str]) -> list[str]:
     for name, own in table.titles.items():
         filled = (~table.columns[name].blank).sum()
         if own or name in titles:
-            is_under, first = name in titles or own in titles, filled
-        else:  # a column of words, or of far fewer numbers, is a remark
-            is_under = is_under and name in table.numbers and 4 * filled >= first
+            is_under = name in titles or own in titles
+        else:  # an empty column ends them, and so do words or one stray number
+            is_under &= filled > 1 and name in table.numbers
         if is_under and filled:
             found.append(name)
     return found

@@ -118,7 +118,10 @@ def _by_replicates(lead: Answer, unit: str) -> list[str]:
     design = "paired" if lead.paired else "unpaired"
     text = f"Counting {plural(unit)}, taken as {design}, {_outcome(lead)}."
     if COUNTS_ROWS in lead.ratios.to_numpy():
-        text += " For a condition that is wholly at 0 or infinity, that counts single values."
+        text += (
+            " But for a condition that is wholly at 0 or infinity, the limit and the p-value count "
+            "single values or individuals, and allow for no spread between replicates."
+        )
     if not (lead.replicates and lead.paired is None and recur(lead.replicates)):
         return [text]
     paired = replace(lead, paired=True)
@@ -145,8 +148,8 @@ def _of_models(found: Analysis) -> list[str]:
     for test, subject, p, note in found.checks:
         if np.isnan(p):
             text.append(f"The {test} test was not run for {subject}. {note}".strip())
-        elif outcome := _OUTCOMES.get((test, p <= LEVEL)):
-            text.append(outcome.format(subject, p_value(p)))
+        else:
+            text.append(_OUTCOMES[test, p <= LEVEL].format(subject, p_value(p)))
     return text
 
 

@@ -146,7 +146,7 @@ def _analysis(
     ask_for_settings(given, others, asked, is_measured)
     replicate, given["truncated"] = given.pop("replicate", None), asked.truncated
     if asked.log_x:
-        given["x"] = (10.0 ** given["x"]).rename(f"10^({asked.x})")
+        given["x"] = (10.0**x).rename(f"10^({asked.x})")
     if x is None and not asked.observed:
         refuse_a_curve(y, others)
     if is_measured:
