@@ -13,7 +13,7 @@ from .changepoints import change_points, in_each_gap
 from .maximum import Maximum
 from .model import factors, has_states
 from .parameters import Parameter
-from .profile import Point, Profiler, Walk
+from .profile import TURNS, Point, Profiler, Walk
 from .search import search
 from .starts import distinct
 
@@ -62,7 +62,9 @@ class Profiles(Profiler):
         """Each quantity's low and high end, which span those of all its walks, and any note."""
         count = len(cuts)
         scout_cuts = min(cuts) * self.needs_scout  # at a cut of 0, none sets out
-        walks = self.walks([*bounds, *self.surface.bounds[:, 0].T], np.append(cuts, scout_cuts))
+        walks = self.walks([*bounds, *self.surface.bounds[:, 0].T], np.r_[cuts, scout_cuts], 0)
+        for _ in range(TURNS):
+            self.finish(_undecided(walks), turns=1)
         # One look will do if there is one peak, and it falls on every side.
         if self.is_rough and any(walk.path[0].root or walk.end == walk.bound for walk in walks):
             walks += self._second_look(walks, count)
@@ -71,7 +73,7 @@ class Profiles(Profiler):
     def _span(self, walks: list[Walk]) -> tuple[float, float, str]:
         """The range that the walks along one quantity cover, and any note."""
         note = ""
-        for walk in filter(Walk.is_lost, walks):
+        for walk in filter(Walk.is_lost, _undecided(walks)):
             # It may have seen past the cut. But a leap from well below is likely to be rounding.
             if walk.beyond and (self.jumping.size or walk.here.root > 0.9 * walk.cut):
                 walk.end = walk.beyond.value
@@ -92,10 +94,12 @@ class Profiles(Profiler):
         """
         thetas, _, roots = map(np.array, zip(*[walk.here for walk in walks]))
         values, again = self.quantities(thetas), []
-        outward = sorted(walks, key=lambda walk: walk.side * walk.end)
-        outermost = {(walk.column, walk.side): walk for walk in outward if walk.column < count}
-        for walk in (walk for walk in outermost.values() if walk.beyond or walk.end != walk.bound):
-            j, side, step = walk.column, walk.side, walk.first_step
+        # One walk stands for each side: the maximum's, which is the last to be written.
+        sides = {
+            (one.column, one.side): one for one in _undecided(walks)[::-1] if one.column < count
+        }
+        for (j, side), walk in sides.items():
+            step = walk.first_step
             for i in distinct(side * values[:, j] / step, 3):
                 start = Point(thetas[i], values[i, j], roots[i])
                 again.append(Walk(start, j, side, walk.bound, walk.cut, step))
@@ -113,6 +117,12 @@ class Profiles(Profiler):
         turned = np.where([growth > 30, growth < 1 / 30], -last, last).clip(*self.surface.bounds)
         is_opposite = self.quantities(turned)[:, walk.column] * walk.here.value < 0
         return np.isinf(walk.end) and np.any(is_opposite & (self.roots(turned) < walk.cut))
+
+
+def _undecided(walks: list[Walk]) -> list[Walk]:
+    """Once one walk has run all the way to a bound, the others on that side can add nothing."""
+    decided = {(one.column, one.side) for one in walks if one.end == one.bound and not one.step}
+    return [one for one in walks if (one.column, one.side) not in decided]
 
 
 def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tuple[Maximum, dict]]:

@@ -51,7 +51,8 @@ def loose(model: Model, theta: Array, rows: Rows) -> dict[str, str]:
         }
     profiler = Profiler(model, rows, theta, np.asarray)
     is_suspect = _are_suspect(profiler.surface, theta, rows)
-    walks = profiler.walks(model.ranges.T, cuts=1.5 * is_suspect)  # at a cut of 0, none sets out
+    # At a cut of 0, no walk sets out. A few turns show whether a profile falls.
+    walks = profiler.walks(model.ranges.T, cuts=1.5 * is_suspect, turns=14)
     texts = map(_looseness, walks[::2], walks[1::2])
     return {name: text for name, text in zip(compress(model.names, is_suspect), texts) if text}
 

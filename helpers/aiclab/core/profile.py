@@ -151,7 +151,7 @@ class Profiler:
         loss = self.top - heights(self.surface, theta)
         return np.sign(loss) * np.sqrt(2 * abs(loss))
 
-    def walks(self, bounds: Any, cuts: Array) -> list[Walk]:
+    def walks(self, bounds: Any, cuts: Array, turns: int = TURNS) -> list[Walk]:
         """Walk down and up each quantity, toward its bounds, from each origin within its cut."""
         roots, (values, errors) = self.roots(self.origins), self._values_and_errors(self.origins)
         walks = []
@@ -160,9 +160,9 @@ class Profiler:
             for side, bound in zip((-1, 1), bounds[j]):
                 walks.append(Walk(start, j, side, bound, cuts[j], self.stride * errors[i, j]))
             walks[-1].twin, walks[-2].twin = walks[-2:]
-        return self.finish(walks)
+        return self.finish(walks, turns)
 
-    def finish(self, walks: list[Walk], turns: int = TURNS) -> list[Walk]:
+    def finish(self, walks: list[Walk], turns: int) -> list[Walk]:
         """Take all the walks onward, a step each at a time, until each is finished or lost."""
         for _ in range(turns):
             going = [walk for walk in walks if walk.step > 0 and walk.doubts < DOUBTS]
