@@ -16,6 +16,8 @@ def line(x, a):
 
 
 CASES = {
+    r"new rows need their y": lambda: al.fit(al.Regression(line), Y, range(6)).log_prob(x=[1, 2]),
+    r"number of states must be a whole number.*2\.0": lambda: al.Mixture(NB, 2.0),
     r"fractional: 2\.5 at position 1.*normalised or logged": lambda: al.fit(NB, [1, 2.5, 3, 8, 0, 12]),
     r"1 value is missing: nan at position 1.*dropna": lambda: al.fit(NB, [1, np.nan, 3, 8, 0, 12]),
     r"2 values are missing: nan at row b": lambda: al.fit(NB, pd.Series([1, None, None], list("abc"), "Int64")),

@@ -64,7 +64,7 @@ def test_the_search_reaches_the_best_known_maxima():
         fit = al.fit(TWO, y)
         assert fit.log_likelihood == approx(mixture_log_likelihood(y, *fit.params), abs=1e-4)
         reached += fit.log_likelihood > case["best_log_likelihood"] - 0.01
-    assert len(lines) == 120 and reached >= 119
+    assert len(lines) == reached == 120
 
 
 def test_a_needless_state_is_pointed_out():

@@ -87,3 +87,13 @@ def test_a_profile_does_not_end_where_it_stepped_onto_an_impossible_bound():
 def test_a_mixture_whose_edges_move_is_refused():
     with pytest.raises(ValueError, match="Fix that edge"):
         al.fit(al.Mixture(al.Distribution(stats.uniform), 2), default_rng(0).uniform(3, 8, 30))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edge_that_rests_on_the_data_has_a_profile(seed):
+    """With the scale refitted, a shifted exponential loses n log(mean − loc) less its least value."""
+    y = 3 + default_rng(seed).exponential(size=40)
+    fit = al.fit(al.Distribution(stats.expon), y)
+    low = y.mean() - (y.mean() - y.min()) * np.exp(stats.chi2.ppf(0.95, 1) / 2 / 40)
+    assert list(fit.summary().loc["loc", ["low", "high"]]) == approx([low, y.min()], rel=1e-4)
+    assert fit.at_bound == ("loc",)

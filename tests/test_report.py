@@ -240,7 +240,7 @@ LINES = (
 @pytest.mark.parametrize(
     "line, settings, message",
     [
-        ("2.5,b,1,,5", {}, "mine.csv, column 'y'.*fractions at line 8.*measurements"),
+        ("2.5,b,1,,5", {}, "mine.csv, column 'y'.*fractional: 2.5 at line 8.*measurements"),
         ("-1,b,1,,5", {}, "column 'y'.*-1 at line 8"),
         ("2,,1,,5", {"condition": "g"}, "column 'g' is empty at line 8"),
         ("2,b,0,,5", {"exposure": "size"}, "exposure.*0 at line 8"),

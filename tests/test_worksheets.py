@@ -443,3 +443,55 @@ def test_fractions_give_their_trials_and_call_nothing_else_p(sheet):
     report = worksheet(curve_models(), path, "dead", x="dose (nM)", trials="n", reported="two-parameter Hill")
     assert report.results.startswith("For dead against dose (nM), by the two-parameter Hill model, the EC50")
     assert "220 trials" in report.methods and " p is" not in report.results
+
+
+def test_columns_are_paired_by_the_labels_under_their_name(sheet):
+    levels = np.array([10, 20, 30, 36, 12, 24])
+    dishes = rng(3).normal(levels, 0.4, (12, 6))
+    path = sheet([[*"aaabbb"], ["Mon", "Tue", "Wed", "Wed", "Mon", "Tue"], *dishes.tolist()])
+    report = worksheet(NORMAL, path, ["a", "b"], control="a", replicate="column", paired=True, header=(1, 2))
+    logs = np.log(dishes.mean(axis=0))
+    assert report.tables["ratios"]["p_value"][0] == pytest.approx(stats.ttest_rel(logs[[4, 5, 3]], logs[:3]).pvalue)
+
+
+@pytest.mark.parametrize("paired, test", [(True, stats.ttest_rel), (False, stats.ttest_ind)])
+def test_whole_numbers_from_a_few_animals_get_the_t_test_and_no_rival(sheet, paired, test):
+    before, after = np.array([[21, 22, 22, 23, 24, 21], [23, 24, 22, 24, 26, 22]])
+    path = sheet({"mouse": [*"abcdef"], "before": before, "after": after})
+    settings = {"control": "before", "replicate": "mouse", "paired": paired}
+    report = worksheet(measured("Weibull"), path, ["before", "after"], **settings)
+    expected = test(np.log(after), np.log(before), **{} if paired else {"equal_var": False}).pvalue
+    assert "steps of 1" in notes(report) and list(report.tables["ratios"]["p_value"]) == pytest.approx([expected])
+    assert set(report.tables["answer"]["parameter"]) == {"mean"}
+
+
+@pytest.mark.parametrize("codes", [("alive", "dead"), (1, 2), ("no", "yes")])
+def test_a_status_column_is_asked_about_whatever_its_codes(sheet, codes):
+    path = sheet({"days": SAMPLE, "status": np.where(SAMPLE > 30, *codes)})
+    assert offered(NORMAL, path, "days") == [{"event": "status"}, {"censored": "status"}, {"event": False}]
+
+
+@pytest.mark.parametrize("short", [1, 2])
+def test_a_dish_of_few_cells_is_not_taken_for_a_remark(sheet, short):
+    cells = rng(4).normal(20, 2, (40, 3)).astype(object)
+    cells[8:, short] = ""
+    with pytest.raises(ValueError, match=f"column {short + 1} under WT has no name.*type WT above each"):
+        worksheet(NORMAL, sheet([["WT", "", ""], *cells.tolist()]), "WT", header=1)
+    assert fits(worksheet(NORMAL, sheet([["WT"] * 3, *cells.tolist()]), "WT"))["Normal"].n_obs == 88
+
+
+@pytest.mark.parametrize("top", [BLANKS, ["Dose", *["WT"] * 3, *["KO"] * 3]])
+@pytest.mark.parametrize("label", ["Average", "mean"])
+def test_an_average_beside_its_readings_is_no_reading(sheet, top, label):
+    with pytest.raises(ValueError, match=f"{label}' under KO seems to sum up"):
+        worksheet(LINE, sheet([top, ["µM", *["a", "b", label] * 2], *BODY]), header=(1, 2), **PRISM)
+
+
+def test_a_vehicle_among_log_doses_is_not_one_molar(sheet):
+    logs = np.arange(-9, -4, 0.5)
+    response = rng(5).normal(100 / (1 + 10 ** (-7 - np.r_[-np.inf, logs])), 0.5)
+    hill = {"Hill": curve_models()["Hill dose-response"]}
+    with pytest.raises(ValueError, match="is 0 at line 2.*3 below"):
+        worksheet(hill, sheet({"logM": [0, *logs], "y": response}), "y", x="logM", log_x=True)
+    report = worksheet(hill, sheet({"logM": [-12, *logs], "y": response}), "y", x="logM", log_x=True)
+    assert fits(report)["Hill"]["ec50"] == pytest.approx(1e-7, rel=0.05)

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from itertools import combinations
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,8 @@ def check_counts(model: Model, values: Array, given: Any, role: str) -> None:
         return
     remedy = (
         "Counts must be whole numbers. If these were normalised or logged, go back to the raw "
-        "counts. If they are measurements, fit a density such as Normal()."
+        "counts. If they are measurements, fit a density such as Normal(), or use the "
+        "measurements or the curves worksheet."
     )
     refuse(values != np.floor(values), given, role, "fractional", remedy)
     remedy = "Drop any code for a missing value, and do not subtract background from counts."
@@ -147,10 +148,3 @@ def check_same_rows(**given: Any) -> None:
                 f"{first} and {role} have different row labels, or the same in another order. Take "
                 f"both from one table, or reorder one by the other's: {role}.loc[{first}.index]."
             )
-
-
-def whole_number(value: Any, role: str, low: int, high: int) -> int:
-    """An argument that counts something, checked against its stated limits."""
-    if isinstance(value, bool) or not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise ValueError(f"{role} must be a whole number from {low:,} to {high:,}, not {value!r}.")
-    return int(value)

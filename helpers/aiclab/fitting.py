@@ -13,12 +13,13 @@ from pandas import DataFrame, Index, Series
 from scipy.special import ndtri
 
 from .bands import band
-from .columns import check_counts, whole_number
+from .columns import check_counts
 from .core.family import PARTIAL
 from .core.intervals import check_level, intervals
 from .core.maximum import Maximum
 from .core.model import Model
 from .core.notes import notes, sentences
+from .core.parameters import whole_number
 from .core.recording import cdf, cdf_steps, log_likelihood, log_recorded
 from .core.rows import MAX_VALUES, Rows
 from .core.simulation import simulate

@@ -81,7 +81,7 @@ class Profiles(Profiler):
                 note = "its profile could not be followed, so an end is left open"
         if min(point.root for walk in walks for point in walk.path) < -0.15:
             note = "passes a higher peak than the fit's"
-        if all(np.isinf(walk.bound) for walk in walks) and any(map(self._returns, walks)):
+        if any(self._returns(walk) for walk in walks if np.isinf(walk.end)):
             return -inf, inf, THROUGH_INFINITY
         return min(walk.end for walk in walks), max(walk.end for walk in walks), note
 
@@ -94,12 +94,9 @@ class Profiles(Profiler):
         """
         thetas, _, roots = map(np.array, zip(*[walk.here for walk in walks]))
         values, again = self.quantities(thetas), []
-        # One walk stands for each side: the maximum's, which is the last to be written.
-        sides = {
-            (one.column, one.side): one for one in _undecided(walks)[::-1] if one.column < count
-        }
-        for (j, side), walk in sides.items():
-            step = walk.first_step
+        # The walks are in order of origin and then of quantity, so these are the maximum's own.
+        for walk in [one for one in _undecided(walks) if one in walks[: 2 * count]]:
+            j, side, step = walk.column, walk.side, walk.first_step
             for i in distinct(side * values[:, j] / step, 3):
                 start = Point(thetas[i], values[i, j], roots[i])
                 again.append(Walk(start, j, side, walk.bound, walk.cut, step))
@@ -116,7 +113,7 @@ class Profiles(Profiler):
         growth = abs(last / walk.path[0].theta)
         turned = np.where([growth > 30, growth < 1 / 30], -last, last).clip(*self.surface.bounds)
         is_opposite = self.quantities(turned)[:, walk.column] * walk.here.value < 0
-        return np.isinf(walk.end) and np.any(is_opposite & (self.roots(turned) < walk.cut))
+        return np.any(is_opposite & (self.roots(turned) < walk.cut))
 
 
 def _undecided(walks: list[Walk]) -> list[Walk]:

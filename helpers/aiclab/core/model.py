@@ -82,8 +82,7 @@ class Model(Family):
             some = rows.select(sets)
             return np.where(some.weights, log_recorded(self, points, some), 0)
 
-        # No probe may pass an edge that the data set. A wrapper's bounds are slow, and are no edge.
-        return differentiate(probe, theta, *self.ranges if self.parts(rows) else self.bounds(rows))
+        return differentiate(probe, theta, *self.bounds(rows))
 
     # The rest serves the built-in curves and wrappers. A new family needs none of it.
 
@@ -123,8 +122,7 @@ class Model(Family):
             each = [self.slopes(theta, run.select(sets)) for run in few]
             return tuple(map(sum, zip(*each)))
 
-        is_long = self.built_in and rows.points > 2 * RUN
-        few = list(map(rows.at, runs(rows.points, RUN))) if is_long else [rows]
+        few = [*map(rows.at, runs(rows.points, RUN))] if self.built_in else [rows]
         return Surface(height, slopes, self.bounds(rows), rows.y[0].size)
 
     def parts(self, rows: Rows) -> list[Part]:

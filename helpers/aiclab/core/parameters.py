@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -95,3 +95,10 @@ def ends(pair: Any, role: str) -> tuple[float, float]:
             "the function, so that the AIC does not count it."
         )
     return low, high
+
+
+def whole_number(value: Any, role: str, low: int, high: int) -> int:
+    """An argument that counts something, checked against its stated limits."""
+    if isinstance(value, bool) or not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise ValueError(f"{role} must be a whole number from {low:,} to {high:,}, not {value!r}.")
+    return int(value)

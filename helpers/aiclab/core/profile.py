@@ -125,8 +125,7 @@ class Walk:
     def _close_in(self, gap: float, secant: float) -> None:
         """Step into the gap between here and beyond: by the secant, or else by halves."""
         size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
-        longest = 10 * (size + travelled) or gap  # a gap of many decades is crossed one at a time
-        self.step = min(secant if 0 < secant < gap else gap / 2, longest)
+        self.step = secant if 0 < secant < gap else gap / 2
         # If it must rise a hundred times as steeply as is usual to reach the cut, it jumps here.
         if 100 * gap < (self.cut - self.here.root) * min(size, travelled):
             self.doubts = DOUBTS  # which is to give up

@@ -68,9 +68,9 @@ def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
 def _as_rows(formulas: Any, stored: Any, decimal: str | None) -> Source:
     """Return a sheet's rows as text, less the comments and the empty ones."""
     rows, unsure = [], set()
-    for line, (row, results) in enumerate(zip(_rows(formulas), _rows(stored), strict=True), 1):
+    for line, (row, results) in enumerate(zip(_rows(formulas), _rows(stored)), 1):
         cells = []
-        for cell, result in zip(row, results, strict=True):
+        for cell, result in zip(row, results):
             if cell.data_type == "f" and result.value is None and result.data_type != "str":
                 raise _Refusal(
                     f"cell {cell.coordinate} holds a formula with no stored value. Open the "

@@ -97,10 +97,9 @@ def _difference(a: Observations, b: Observations, paired: bool) -> str:
     if first.shape != second.shape:
         return "their values or frequencies differ"
     line, row = np.argwhere(first != second)[0]
-    what = {-2: "censored=", -1: "frequency="}.get(line - len(first), "")
     return (
-        f"at position {row}, one has {what}{first[line, row]:.15g} and the other "
-        f"{what}{second[line, row]:.15g}"
+        f"at position {row}, one has {first[line, row]:.15g} and the other "
+        f"{second[line, row]:.15g} as its value, censoring or frequency"
     )
 
 

@@ -170,7 +170,7 @@ def table_of(
         elif not found or found.estimates.empty:
             is_ratio, *row = _by_rows(found.levelled if found else fit, *asked)
         else:
-            continue  # the replicates are too small to have one each, and a profile would be a rival
+            continue  # the replicates are too small to have one each, and a profile is a rival
         rows.append([name, f"{group} {'/' if is_ratio else '−'} {groups[control]}", *row])
     table = DataFrame(rows, columns=_COLUMNS)
     families = table.p_value.groupby(table.parameter == primary(fit))

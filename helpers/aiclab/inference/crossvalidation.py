@@ -10,8 +10,9 @@ from numpy.random import default_rng
 from pandas import DataFrame, factorize
 from scipy.sparse import csr_array, eye_array
 
-from ..columns import MAX_GROUPS, labels, whole_number
+from ..columns import MAX_GROUPS, labels
 from ..core.maximum import Maximum, cost
+from ..core.parameters import whole_number
 from ..core.recording import log_recorded
 from ..core.rows import Rows
 from ..fitting import Fit

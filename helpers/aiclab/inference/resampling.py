@@ -12,11 +12,10 @@ from numpy import inf, nan
 from pandas import DataFrame, Series
 from scipy.special import ndtr, ndtri, stdtrit
 
-from ..columns import whole_number
 from ..core.intervals import THROUGH_INFINITY, check_level, with_notes
 from ..core.maximum import Maximum, cost
 from ..core.model import has_states, leaves
-from ..core.parameters import Parameter
+from ..core.parameters import Parameter, whole_number
 from ..core.rows import MAX_VALUES, Rows
 from ..core.simulation import resample
 from ..fitting import Fit, check_fit

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import default_rng
 
-from ..columns import whole_number
+from ..core.parameters import whole_number
 from ..numerics import Array, quietly, runs
 
 MAX_REPLICATES = 1_000_000

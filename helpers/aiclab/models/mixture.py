@@ -8,10 +8,9 @@ import numpy as np
 from numpy import inf
 
 from ..core.model import Model, Note, Part, has_states
-from ..core.parameters import Parameter
+from ..core.parameters import Parameter, whole_number
 from ..core.rows import Rows
 from ..core.search import search
-from ..core.simulation import quantile
 from ..numerics import Array, take
 from .mixture_starts import grown
 from .states import States
@@ -36,8 +35,8 @@ class Mixture(States):
     .. math:: P(y) = \sum_{s=1}^{k} w_s \, P(y \mid \theta_s)
 
     The parameters are numbered, as in ``mu1, b1, mu2, b2, ..., w1, ...``, with the states ordered
-    by mean. The last weight is derived. On a table of counts, a row's state is shared by all its
-    columns, names read ``mu1[Rex1]``, and the states are ordered by the sum of their means.
+    by mean, if they have one. The last weight is derived. On a table of counts, a row's state is
+    shared by all its columns, names read ``mu1[Rex1]``, and the order is that of the summed means.
 
     A density could shrink onto one value, so its width is bounded below: see `least_width`. For a
     family that declares no width, such solutions are discarded.
@@ -50,13 +49,9 @@ class Mixture(States):
     """
 
     def __init__(self, model: Model, k: int = 2) -> None:
-        super().__init__(model, k)
+        super().__init__(model, whole_number(k, "The number of states", 1, MAX_STATES))
         if has_states(model):
             raise TypeError("A mixture of mixtures is a mixture with more states. Raise k instead.")
-        if k not in range(1, MAX_STATES + 1) or isinstance(k, float):
-            raise ValueError(
-                f"The number of states must be a whole number from 1 to {MAX_STATES}, not {k!r}."
-            )
         found = self.copies([{"state": i + 1, "normal_noise": False} for i in range(k)])
         found += [Parameter("w", 0, 1, state=state) for state in range(1, k)]
         others = tuple(self.places.size + np.arange(k - 1))
@@ -107,13 +102,10 @@ class Mixture(States):
         return bounds
 
     def _centres(self, theta: Array, rows: Rows) -> Array:
-        """What the states are ordered by, (sets, states): their means, or else their medians."""
-        row = replace(rows.select(0).at([0]), exposure=None, truncated=None)
+        """What the states are ordered by, (sets, states): their means, which may be NaN."""
+        row = replace(rows.select(0).at([0]), exposure=None)
         states = theta[:, self.places].reshape(-1, self.model.n_params)
-        centres = self.model.expected(states, row)
-        if not (self.discrete or np.isfinite(centres).all()):
-            centres = quantile(self.model, states, row, np.full(centres.shape, 0.5))
-        return centres.reshape(len(theta), self.k, -1).sum(axis=2)
+        return self.model.expected(states, row).reshape(len(theta), self.k, -1).sum(axis=2)
 
     def join(self, states: Array, weights: Array, key: Array) -> Array:
         """Theta from states (sets, k, parameters) and weights (sets, k), in the order of `key`."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # For each length of run: the share of the rows to either side of its centre, how many centres are
 # tried, and how many of those are kept. Long runs cut a state in two; short ones find a cluster.
 LONG_RUNS = [(0.3, 5, 5)]
-COUNT_RUNS = [*LONG_RUNS, (0.1, 9, 3), (0.006, 32, 4)]
+COUNT_RUNS = [*LONG_RUNS, (0.08, 16, 4), (0.006, 32, 4)]
 DENSITY_RUNS = [*LONG_RUNS, (0.12, 20, 3), (0.04, 50, 3), (0.012, 100, 3), (0, 30, 2)]
 
 

@@ -225,6 +225,5 @@ def _check(test: str, subject: Any, run: Callable[..., Any], *arguments: Any) ->
         found = run(*arguments)
     except ValueError as error:
         return Check(test, subject, note=str(error))
-    failures = found.n_failed
-    note = f"{failures} simulations could not be fitted, which raises p" if failures else ""
-    return Check(test, subject, found.p_value, note)
+    note = f"{found.n_failed} simulations could not be fitted, which raises p"
+    return Check(test, subject, found.p_value, note if found.n_failed else "")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..columns import whole_number
+from ..core.parameters import whole_number
 from ..files import save_table
 from ..fitting import Fit
 from ..inference.runs import MAX_REPLICATES

@@ -110,12 +110,6 @@ def refuse_unsuited(
 ) -> None:
     """Refuse data that would leave the sensible models unfitted, and so favour a senseless one."""
     y, x, tried = given["y"], given.get("x"), models.values()
-    if is_counted and (y % 1).any():
-        raise ValueError(
-            f"counts are whole numbers, but it holds fractions at {places(y.index[y % 1 > 0])}. "
-            "Use the measurements or the curves worksheet; or if these are normalised, give the "
-            "raw counts."
-        )
     if "proportional" in [getattr(one, "noise", "") for one in tried] and y.min() <= 0 <= y.max():
         raise ValueError(
             "proportional noise does not suit readings that reach 0, as at "

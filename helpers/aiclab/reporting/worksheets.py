@@ -140,6 +140,7 @@ def _analysis(
     notes: list[str],
 ) -> Analysis:
     """Check one set of readings, fit the models to it, and analyse the fits."""
+    x: Any
     y, x, group = given["y"], given.get("x"), given.get("group")
     is_counted = any(check_model(one).discrete for one in models.values())
     is_measured = x is None and not is_counted
