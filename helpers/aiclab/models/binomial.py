@@ -36,4 +36,4 @@ class Binomial(Model):
         return theta * rows.scale
 
     def draw(self, theta: Array, rows: Rows, sets: int, rng: np.random.Generator) -> Array:
-        return rng.binomial(rows.scale.astype(int), *unpack(theta), (sets, rows.points))
+        return rng.binomial(np.int64(rows.scale), unpack(theta)[0], (sets, rows.points))
