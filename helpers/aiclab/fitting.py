@@ -87,7 +87,7 @@ def fit_observations(model: Model, data: Observations) -> "Fit":
     """The same, for data that have been checked."""
     rows = data.rows.present().merged(model.discrete)
     best = Maximum.of(applied(model, data.columns, data.groups), rows)
-    if (data.groups or rows.n != data.rows.points) and not best.is_pointwise:
+    if (data.groups or np.any(data.rows.weights != 1)) and not best.is_pointwise:
         raise ValueError(NOT_POINTWISE.format("splitting or repeating the rows"))
     return Fit(model, log_likelihood(*best).item(), data, best)
 

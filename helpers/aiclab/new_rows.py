@@ -29,14 +29,16 @@ def new_rows(fit: "Fit", optional: tuple[str, ...] = (), **given: Any) -> Rows:
     A single value of any argument serves for every row.
     """
     best, data, old = fit.maximum, fit.data, fit.data.rows
-    asked = given.keys() & {"y"}
+    needs_y = given.keys() & {"y"}  # a call that takes a y passes it, even if it is None
     given = {role: value for role, value in given.items() if value is not None}
     if not given:
         return old
-    used = {*best.model.uses} - {"exposure" if old.exposure is None else ""}
+    used = {*best.model.uses}
+    if old.exposure is None:
+        used -= {"exposure"}
     for role in given.keys() - {"y", "x", "group", *used}:
         raise ValueError(f"The fit used no {role}, so it can take none. Refit it with {role}=.")
-    for role in (used | asked) - {*optional, *given}:
+    for role in (used | needs_y) - {*optional, *given}:
         raise ValueError(f"The fit used {role}, so new rows need their {role} too.")
     several = {role: value for role, value in given.items() if not _is_single(value, data)}
     check_same_rows(**several)

@@ -62,9 +62,10 @@ class Family(ABC):
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
         """log P(Y ≤ y), or with `upper` log P(Y > y). It is NaN where the total is not one."""
-        found = np.zeros((len(theta), 1)) + rows.y
+        found = np.zeros((len(theta), 1)) + rows.y  # y for each set, to be replaced by its tail
         cuts = np.floor(found) + 1 if self.discrete else found.copy()
         for points, edges, mass in self._tables(theta, rows, cuts):
+            # With a zero at the end that the sum starts from, tails[k] is the mass beyond edges[k].
             mass = np.pad(mass, [(0, 0), (not upper, upper)])
             tails = mass[:, ::-1].cumsum(axis=1)[:, ::-1] if upper else mass.cumsum(axis=1)
             found[:, points] = take(tails, edges[:-1].searchsorted(cuts[:, points]))

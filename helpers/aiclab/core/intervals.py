@@ -15,6 +15,7 @@ from .model import factors, has_states
 from .parameters import Parameter
 from .profile import TURNS, Point, Profiler, Walk
 from .search import search
+from .soundness import is_ordinary
 from .starts import distinct
 
 MOST_SCOUTED = 12  # with more parameters than this, a second look would cost too much
@@ -44,6 +45,7 @@ class Profiles(Profiler):
     def __init__(self, best: Maximum, quantities: Callable[[Array], Array]) -> None:
         model, (theta,), rows = best
         peaks = (best.peaks or search(model, rows))[0]
+        peaks = peaks[is_ordinary(peaks.height)]  # a spike is no rival
         rivals = peaks.theta[distinct(peaks.height, 8)]  # equal peaks are one fit, relabelled
         origins = [theta, model.tidy(rivals, rows)[1:]]
         self.jumping = change_points(model, rows, theta)
@@ -53,7 +55,7 @@ class Profiles(Profiler):
             outermost = [np.flatnonzero(heights > heights.max() - loss)[[0, -1]] for loss in losses]
             origins.append(thetas[np.unique(outermost)])
         # A rough surface may have several ridges, and walks along the parameters find them. So any
-        # parameter that is not among the quantities is walked as well, as a scout.
+        # parameter that is not among the quantities, to judge by its value, is walked as a scout.
         self.is_rough = len(theta) <= MOST_SCOUTED and (has_states(model) or not model.built_in)
         self.needs_scout = self.is_rough & ~np.isin(theta, quantities(best.theta))
         super().__init__(model, rows, np.vstack(origins), lambda at: np.c_[quantities(at), at])
@@ -61,11 +63,11 @@ class Profiles(Profiler):
     def ends(self, bounds: Any, cuts: Array) -> list[tuple[float, float, str]]:
         """Each quantity's low and high end, which span those of all its walks, and any note."""
         count = len(cuts)
-        scout_cuts = min(cuts) * self.needs_scout  # at a cut of 0, none sets out
-        walks = self.walks([*bounds, *self.surface.bounds[:, 0].T], np.r_[cuts, scout_cuts], 0)
-        for _ in range(TURNS):
+        cuts = np.r_[cuts, min(cuts) * self.needs_scout]  # at a cut of 0, no scout sets out
+        walks = self.walks([*bounds, *self.surface.bounds[:, 0].T], cuts, turns=0)
+        for _ in range(TURNS):  # one at a time, so that needless walks drop out
             self.finish(_undecided(walks), turns=1)
-        # One look will do if there is one peak, and it falls on every side.
+        # Look again if any walk set out from a rival, where the root is not 0, or did not close.
         if self.is_rough and any(walk.path[0].root or walk.end == walk.bound for walk in walks):
             walks += self._second_look(walks, count)
         return [self._span([one for one in walks if one.column == j]) for j in range(count)]
@@ -113,7 +115,7 @@ class Profiles(Profiler):
         growth = abs(last / walk.path[0].theta)
         turned = np.where([growth > 30, growth < 1 / 30], -last, last).clip(*self.surface.bounds)
         is_opposite = self.quantities(turned)[:, walk.column] * walk.here.value < 0
-        return np.any(is_opposite & (self.roots(turned) < walk.cut))
+        return any(is_opposite & (self.roots(turned) < walk.cut))
 
 
 def _undecided(walks: list[Walk]) -> list[Walk]:
@@ -171,15 +173,14 @@ def intervals(whole: Maximum, quantities: Mapping[str, Parameter], level: float)
         cuts = np.array([cut(level, best.degrees(one.where)) for one in lot.values()])
         found = zip(lot.items(), profiles.ends(bounds, cuts), powers)
         for (name, one), (*ends, note), power in found:
-            ends = np.power(ends, power)
+            ends = sorted(ends**power)
             if is_exact(best, one):
                 n, q = best.degrees(one.where)
                 squares = chdtri(n - q, [[(1 - level) / 2], [(1 + level) / 2]])
                 ends, note = one.value(best.theta * np.sqrt(n / squares)), ""  # only sigma is read
-            reached = [f"{end:g}" for end in sorted(ends) if end in (one.low, one.high)]
-            if reached:
+            if reached := [f"{end:g}" for end in ends if end in (one.low, one.high)]:
                 note = f"runs to {' and to '.join(reached)}; ".replace("inf", "infinity") + note
-            rows[name] = *sorted(ends), note.removesuffix("; ")
+            rows[name] = *ends, note.removesuffix("; ")
     return with_notes(rows)
 
 

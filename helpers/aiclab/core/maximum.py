@@ -54,9 +54,9 @@ def _sound(model: Model, rows: Rows, peaks: Peaks) -> Peaks:
 
     if peaks.height[0] < PERFECT_FIT:
         peaks = _wider_search(model, rows, peaks.theta)
-        for i in distinct(peaks.height, 30):
+        for i in 0, *distinct(peaks.height, 30):  # a stalled twin may hide the first from distinct
             if not refusal(check_peak, model, peaks[i], rows):
-                return peaks[i]
+                return peaks[i]  # one peak, which the caller copies over every climb
     raise ValueError(refusal(check_peak, model, peaks[0], rows))
 
 

@@ -126,7 +126,9 @@ class Walk:
         """Step into the gap between here and beyond: by the secant, or else by halves."""
         size, travelled = abs(self.here.value), -self.ahead(self.path[0].value)
         self.step = secant if 0 < secant < gap else gap / 2
-        # If it must rise a hundred times as steeply as is usual to reach the cut, it jumps here.
+        # A smooth root rises by about one over the way travelled; or on the way to zero, where a
+        # profile goes by decades, over the value's own size. If it would have to rise a hundred
+        # times as steeply to reach the cut within the gap, then it jumps, and the walk is lost.
         if 100 * gap < (self.cut - self.here.root) * min(size, travelled):
             self.doubts = DOUBTS  # which is to give up
 
@@ -195,8 +197,8 @@ class Profiler:
         pulled = with_springs(self.surface, stretch)
         rest = climb(pulled, thetas[:, None], TOLERANCE, STEPS)[:, 0]
         is_beyond = self.roots(rest.theta) > [walk.cut for walk in walks]
-        # One that rests nine tenths of a step short has met something like a cliff.
-        is_barred = abs(stretch(rest.theta, range(len(walks)))[:, 0]) > 0.9 * STIFFNESS
+        # Of all the walks (...), those that rest nine tenths of a step short, as at a cliff.
+        is_barred = abs(stretch(rest.theta, ...)[:, 0]) > 0.9 * STIFFNESS
         for i in np.flatnonzero((is_beyond | is_barred) & ~rest.converged)[: self.simplexes]:
             self.simplexes -= 1
             rest[i] = simplex(pulled, rest.theta[i], TOLERANCE, i)

@@ -37,16 +37,18 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
         theta = np.vstack([theta, _best_fits(projection, np.vstack([pool[0], smooth]), race=False)])
 
     height = np.fmax(projection.height(theta[:, ~linear]), -inf)
-    # exp(height/n) is 1/√RSS, so this is roughly how far rounding in y can move a height.
+    # A height is −n log √RSS, so exp(height/n) is 1/√RSS. Rounding moves √RSS by some 10⁻¹³ of y,
+    # and so moves the height by about that share of √RSS, which matters if the fit is very close.
     rounding = 1e-13 * np.exp(height.max() / y.size) * abs(y * root_weights).max()
     is_tied = height >= height.max() - 1e-4 - min(rounding, 2)
-    # Of the fits that tie for the best, only one goes on: the nearest to the user's start, then
-    # the smoothest, then that with the fewest minus signs.
+    # Of the fits that tie for the best, only one goes on. Nearness to the user's start weighs most,
+    # then smoothness, and last the number of minus signs.
     tied = theta[is_tied]
     nearness = distance(tied, model.start[: len(linear)])
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
-    # Every set needs as many starts, so the other tied fits stay as NaN, which a climb skips.
+    # The six best heights follow. The first of those is the tie's, for which `preferred` stands in.
+    # Every set needs as many starts, so it stays as a row of NaN, which a climb skips.
     theta[is_tied] = nan
     found = [preferred, theta[np.resize(distinct(height, 6), 6)], pool[0]]
     if low == 0:  # least squares may stray past a limit, so try a flatter fit too

@@ -22,7 +22,7 @@ quietly = _silence()  # a decorator, which enters a new context at each call
 
 def histograms(y: Array, weights: Array) -> Array:
     """For each set, the total weight at y = 0, 1, 2, ... One row of y may serve for all."""
-    width = int(y.max(initial=0)) + 1
+    width = int(y.max()) + 1
     slots = y.astype(int) + width * np.arange(len(weights))[:, None]
     return np.bincount(slots.ravel(), weights.ravel(), len(weights) * width).reshape(-1, width)
 

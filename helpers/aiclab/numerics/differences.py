@@ -73,7 +73,7 @@ def parabolas(
         # too much, unless it is only rounding in the level. The ~ makes a NaN too much as well.
         too_long = ~(curve <= 30 * STEP * rise + 1e-9 * level)
         # Of the level's 16 digits, a slope should keep nine, or else a bend five.
-        may_grow &= ~too_long & (attempt < 3)
+        may_grow &= ~too_long & (attempt < 3)  # from here on, an array: a step once shrunk may not
         too_short = may_grow & (rise < 1e-7 * level) & (curve < 1e-11 * level)
         if not (too_long | too_short).any():
             break

@@ -76,7 +76,7 @@ def derivatives(y: Array, mu: Array, b: Array, exposure: Any = 1.0) -> Derivativ
     t = j / (mu + j * b)
     first, second = _running_sums(t, y), _running_sums(t * t, y)
     c0, c1, c2 = c_and_slopes(b * exposure)
-    c1, c2 = c1 * exposure**2, c2 * exposure**2 * exposure
+    c1, c2 = c1 * exposure**2, c2 * exposure**3
     p = exposure / (1 + b * exposure)
     reciprocals = (y - b * first) / mu  # the sum of 1/(mu + jb)
     scores = np.stack([reciprocals - c0 * exposure, first - y * p - mu * c1], axis=1)
