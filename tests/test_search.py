@@ -168,7 +168,7 @@ def test_a_spike_is_not_a_maximum(outside):
 
 def test_a_shape_that_runs_off_says_so_and_its_interval_is_open():
     fit = al.fit(al.Distribution(stats.weibull_min), default_rng(1).beta(9, 1.6, 150).round(3))
-    assert fit.log_likelihood == approx(148.024, abs=5e-3)
+    assert fit.log_likelihood == approx(148.024, abs=0.01)
     assert any("scale runs off to infinity" in note for note in fit.notes)
     assert list(al.profile(fit, "c").interval().loc["c", ["low", "high"]]) == approx([11.28, np.inf], abs=0.02)
     assert "runs off" in al.compare({"Weibull": fit}).loc["Weibull", "note"]

@@ -180,13 +180,13 @@ class Regression(Model):
             )
 
     def _poles(self, theta: Array, rows: Rows) -> set[float]:
-        """The x after which the curve is infinite. In each gap, close in on its largest value."""
-        x = np.unique(np.quantile(rows.x, np.linspace(0, 1, 100), method="lower"))
-        left, right = x, np.append(x[1:], x[-1])
-        for _ in range(8):
-            grid = np.linspace(left, right, 33, axis=1)
+        """The x after which the curve is infinite. In each gap, close in on its steepest part."""
+        x = np.unique(np.percentile(rows.x, range(101), method="lower"))
+        ends = x, np.append(x[1:], x[-1])  # of each gap, left and right
+        for _ in range(12):  # each narrows the gaps tenfold
+            grid = np.linspace(*ends, 33, axis=1)
             size = abs(self.curve.many(theta, grid.ravel())).reshape(grid.shape)
-            beside = np.nan_to_num(size).argmax(axis=1, keepdims=True) + [-1, 1]
-            left, right = take(grid, beside.clip(0, 32)).T
+            change = abs(np.diff(np.nan_to_num(size)))
+            ends = take(grid, (change.argmax(axis=1, keepdims=True) + [-1, 2]).clip(0, 32)).T
         usual = abs(self.curves(theta, rows)).max()
         return set(x[size.max(axis=1) > 1e4 * usual])
