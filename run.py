@@ -1,4 +1,4 @@
-"""Set up whatever is missing, then run one of the project's commands. It needs only Python 3.11+.
+"""Set up whatever is missing, then run one of the project's commands. It needs only Python 3.15+.
 
 Packages go into .venv, beside this file, at the versions in constraints.txt. Paths mean what they do in your shell.
 """

@@ -102,4 +102,4 @@ def test_the_pins_and_the_conda_environment_follow_pyproject():
         versions = re.findall(rf"^{requirement.name}==(\S+)", pins, re.M)
         assert versions and all(version in requirement.specifier for version in versions), requirement
     assert "://" not in pins
-    assert [entry for entry in project["project"]["dependencies"] if f"- {entry}\n" not in conda] == []
+    assert f"- python{project['project']['requires-python']}\n" in conda and "--constraint constraints.txt" in conda

@@ -28,7 +28,7 @@ def imported(path):
     """The top-level parts of the package that a file imports as it loads."""
     depth = len(path.relative_to(PACKAGE).parts)
     for node in ast.parse(path.read_text("utf-8")).body:
-        if isinstance(node, ast.ImportFrom) and node.level == depth:
+        if isinstance(node, ast.ImportFrom) and node.level == depth and not node.is_lazy:
             yield from [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
 
 

@@ -12,7 +12,7 @@ _FILES = ["run.py", "pyproject.toml", "constraints.txt", "environment.yml", "LIC
 _README = """\
 # aiclab: student edition
 
-A short course in comparing models by maximum likelihood and the AIC. You need Python 3.11 or later, and a network for
+A short course in comparing models by maximum likelihood and the AIC. You need Python 3.15 or later, and a network for
 the first run. Unzip this folder, open a terminal in it, and type one command:
 
 | on | type |

@@ -1,8 +1,5 @@
 """Model comparison by maximum likelihood and the AIC."""
 
-from importlib import import_module
-from types import ModuleType
-
 from . import datasets
 from .criteria import akaike_weights
 from .files import read_table, save_table
@@ -26,6 +23,7 @@ from .models.normal import Normal
 from .models.regression import Regression
 from .models.tubulin import TubulinConservation
 from .reporting import report
+lazy from . import plot as plot  # so Bokeh is loaded only on first use
 
 __all__ = [
     "Binomial",
@@ -56,10 +54,3 @@ __all__ = [
     "report",
     "save_table",
 ]
-
-
-def __getattr__(name: str) -> ModuleType:
-    """Import `plot`, and with it Bokeh, only on first use."""
-    if name == "plot":
-        return import_module(".plot", __name__)
-    raise AttributeError(f"module 'aiclab' has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """A confidence band: the interval of a curve's value at each x."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,12 @@ from .core.rows import Rows
 from .core.starts import trials
 from .models.regression import Regression
 from .numerics import Array, quietly, runs
-
-if TYPE_CHECKING:
-    from .fitting import Fit
+lazy from .fitting import Fit
+lazy from .inference.replicates import Replicates  # it calls `fit`
 
 
 @quietly
-def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
+def band(fit: Fit, rows: Rows, replicate: Any, level: float) -> Array:
     """The curve at each of the rows, and its low and high ends: (3, rows)."""
     best = fit.maximum
     curve = leaves(*best)[0][0]
@@ -26,8 +25,6 @@ def band(fit: "Fit", rows: Rows, replicate: Any, level: float) -> Array:
         raise ValueError(f"A band goes round the curve of a Regression, and this is {fit.model!r}.")
     limits = curve.scatter.limits
     if replicate is not None:
-        from .inference.replicates import Replicates  # it calls `fit`
-
         found = Replicates(fit, replicate)
         if not found.are_rows:
             return found.band(rows, level).clip(*limits)

@@ -3,26 +3,24 @@
 from collections import defaultdict
 from dataclasses import replace
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
 from .core.model import has_states
 from .models.mixture import Mixture
-
-if TYPE_CHECKING:
-    from .fitting import Fit
+lazy from .fitting import Fit
 
 _DIGITS = "{:.4g}".format
 
 
-def as_text(fit: "Fit") -> str:
+def as_text(fit: Fit) -> str:
     title, table, lines = _described(fit)
     return "\n".join([title, table.to_string(float_format=_DIGITS), *lines])
 
 
-def as_html(fit: "Fit") -> str:
+def as_html(fit: Fit) -> str:
     title, table, lines = _described(fit)
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>'
@@ -30,7 +28,7 @@ def as_html(fit: "Fit") -> str:
     )
 
 
-def _described(fit: "Fit") -> tuple[str, DataFrame, list[str]]:
+def _described(fit: Fit) -> tuple[str, DataFrame, list[str]]:
     """A title, a table of estimates, and the lines that go under it."""
     lines = [f"log-likelihood {fit.log_likelihood:.3f}, p = {fit.n_params}, AIC {fit.aic:.3f}"]
     peaks: Any = fit.maximum.peaks

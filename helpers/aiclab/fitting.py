@@ -30,6 +30,7 @@ from .models.mixture import Mixture
 from .new_rows import NOT_POINTWISE, new_rows
 from .numerics import Array, quietly
 from .observations import Observations
+lazy from .inference.replicates import Replicates  # it calls `fit`
 
 
 def fit(
@@ -45,7 +46,7 @@ def fit(
     trials: Any = None,
     error: Any = None,
     resolution: float | None = None,
-) -> "Fit":
+) -> Fit:
     """Find the parameters under which the data are most probable.
 
     No model needs starting values, and the result is repeatable. A search that stalls raises a
@@ -83,7 +84,7 @@ def fit(
 
 
 @quietly
-def fit_observations(model: Model, data: Observations) -> "Fit":
+def fit_observations(model: Model, data: Observations) -> Fit:
     """The same, for data that have been checked."""
     rows = data.rows.present().merged(model.discrete)
     best = Maximum.of(applied(model, data.columns, data.groups), rows)
@@ -101,7 +102,7 @@ def applied(model: Model, columns: tuple[Any, ...], groups: tuple[Any, ...]) -> 
     return Independent(model, columns) if columns else model
 
 
-def check_fit(given: Any) -> "Fit":
+def check_fit(given: Any) -> Fit:
     if not isinstance(given, Fit):
         raise TypeError(f"Expected the result of fit(model, y), but got a {type(given).__name__}.")
     return given
@@ -206,8 +207,6 @@ class Fit:
         the replicates' own estimates, taken as logs if the parameter cannot be negative.
         """
         if replicate is not None:
-            from .inference.replicates import Replicates  # it calls `fit`
-
             return Replicates(self, replicate).summary(check_level(level))
         table = intervals(self.maximum, self.maximum.model.quantities, check_level(level))
         table.insert(0, "estimate", Series(self._values))

@@ -1,7 +1,7 @@
 """New rows at which to evaluate a fit, checked against the form of those that were fitted."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pandas import DataFrame
@@ -11,9 +11,7 @@ from .columns import check_same_rows, labels, numbers
 from .core.rows import Rows
 from .numerics import Array, quietly
 from .observations import Observations, fields
-
-if TYPE_CHECKING:
-    from .fitting import Fit
+lazy from .fitting import Fit
 
 NOT_POINTWISE = (
     "The curve's value at one row depends on the other rows, as with x.mean(), x[0] or an array "
@@ -23,7 +21,7 @@ NOT_POINTWISE = (
 )
 
 
-def new_rows(fit: "Fit", optional: tuple[str, ...] = (), **given: Any) -> Rows:
+def new_rows(fit: Fit, optional: tuple[str, ...] = (), **given: Any) -> Rows:
     """The fitted rows, or new ones in the same form, with all that those had but the `optional`.
 
     A single value of any argument serves for every row.

@@ -96,7 +96,7 @@ class Observations:
     @classmethod
     def of(
         cls, model: Model, y: Any, truncated: Any = None, resolution: Any = None, **given: Any
-    ) -> "Observations":
+    ) -> Observations:
         """`given` holds the other arguments of `fit`, each with a value for each row."""
         given = {role: column for role, column in given.items() if column is not None}
         values, name, columns = _response(check_model(model), y)

@@ -1,6 +1,7 @@
 """Profile intervals: where each profile sets out from, where it is cut, and how it is read."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy import inf
 from scipy.special import chdtri, ndtri, stdtrit
 
-from ..numerics import Array, quietly, runs
+from ..numerics import Array, quietly
 from .changepoints import change_points, in_each_gap
 from .maximum import Maximum
 from .model import factors, has_states
@@ -136,8 +137,8 @@ def batches(best: Maximum, quantities: Mapping[str, Parameter]) -> Iterator[tupl
         if names := [name for name, one in left.items() if one.where == part.where]:
             own = Maximum(*part.at(best.theta))
             yield own, {name: left.pop(name).copy(within) for name in names}
-    for run in runs(len(left), 20_000 // best.theta.size**2 + 1):
-        yield best, dict([*left.items()][run])
+    for lot in batched(left.items(), 20_000 // best.theta.size**2 + 1):
+        yield best, dict(lot)
 
 
 def followed(best: Maximum, quantities: Collection[Parameter]) -> tuple[Profiles, Any, Array]:

@@ -85,7 +85,7 @@ class Maximum:
     peaks: Peaks | None = None  # where each climb ended, or copies of the next best peak
 
     @classmethod
-    def of(cls, model: Model, rows: Rows) -> "Maximum":
+    def of(cls, model: Model, rows: Rows) -> Maximum:
         """Check the data, search, and check the result. If that fails, a ValueError says why."""
         check_data(model, rows)
         peaks, (reason,) = maxima(model, rows)
@@ -109,7 +109,7 @@ class Maximum:
 
     @cached_property
     @quietly
-    def drawable(self) -> "Maximum":
+    def drawable(self) -> Maximum:
         """Itself, once it is known that its simulations would be right."""
         check_sampler(*self)
         return self

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import vecdot
+from numpy import matvec
 
 from ..numerics import Array, runs
 from ..numerics.climb import Slopes, Surface, with_springs
@@ -20,12 +20,12 @@ RUN = 8000  # long rows are taken this many at a time, to fit the processor's ca
 class Part(NamedTuple):
     """A model inside another: a column's, a group's or a state's."""
 
-    model: "Model"
+    model: Model
     places: Array  # of its parameters in the outer theta
     rows: Rows
     where: tuple[Any, ...] = ()  # the label of its column or group
 
-    def at(self, theta: Array) -> tuple["Model", Array, Rows]:
+    def at(self, theta: Array) -> tuple[Model, Array, Rows]:
         """The model, its own share of the outer theta, and its rows."""
         return self.model, theta[:, self.places], self.rows
 
@@ -109,7 +109,7 @@ class Model(Family):
         """Each set's log-likelihood, with its gradient and Hessian."""
         kind = type(self) if rows.complete else Model
         found = kind.derivatives(self, theta, rows)
-        gradient = vecdot(found.scores, rows.weights[:, None])
+        gradient = matvec(found.scores, rows.weights)
         return rows.total(found.value), gradient, found.hessian(rows.weights)
 
     def surface(self, rows: Rows) -> Surface:
@@ -137,7 +137,7 @@ class Model(Family):
         """How far each pair of neighbouring states is out of order: (sets, pairs)."""
         return theta[:, :0]
 
-    def freeing(self, names: Collection[str]) -> "Model":
+    def freeing(self, names: Collection[str]) -> Model:
         """The same model, if possible with these derived quantities among its free parameters."""
         return self
 

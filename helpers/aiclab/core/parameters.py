@@ -56,7 +56,7 @@ class Parameter:
         label = f"{self.name}{self.state or ''}"
         return f"{label}[{self.where[0]}]" if self.where else label
 
-    def copy(self, places: Array, **changes: Any) -> "Parameter":
+    def copy(self, places: Array, **changes: Any) -> Parameter:
         """The same in a larger model, whose theta holds this model's at `places`."""
         return replace(self, inputs=tuple(places[[*self.inputs]]), **changes)
 

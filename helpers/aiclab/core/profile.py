@@ -19,7 +19,7 @@ from ..numerics.differences import parabolas
 from .model import Model, in_order
 from .rows import Rows
 
-TURNS = 60  # the budget of one walk
+TURNS = 40  # the budget of one walk
 STEPS = 20  # and of each of its climbs
 TOLERANCE = 1e-3  # which need not be as exact as a fit
 DOUBTS = 3  # a walk gives up once this many climbs have failed
@@ -141,7 +141,7 @@ class Profiler:
     """
 
     stride = 0.7  # what each step aims to add to the root
-    simplexes = 10  # how many more stalled climbs the simplex, which is slow, may finish
+    simplexes = 5  # how many more stalled climbs the simplex, which is slow, may finish
 
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
         self.surface, self.origins, self.quantities = in_order(model, rows), origins, quantities

@@ -58,7 +58,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __iter__(self) -> Iterator["Rows"]:
+    def __iter__(self) -> Iterator[Rows]:
         """Each set by itself."""
         return map(self.select, range(len(self)))
 
@@ -116,41 +116,41 @@ class Rows:
     def average(self, terms: Array) -> Array:
         return self.total(terms) / self.n
 
-    def _indexed(self, names: tuple[str, ...], index: Any, **changes: Any) -> "Rows":
+    def _indexed(self, names: tuple[str, ...], index: Any, **changes: Any) -> Rows:
         """A copy in which those of the named fields that are present have been indexed."""
         for name in names:
             if vars(self)[name] is not None:
                 changes[name] = vars(self)[name][index]
         return replace(self, **changes)
 
-    def select(self, sets: Any) -> "Rows":
+    def select(self, sets: Any) -> Rows:
         """This set, or these in this order. A single set serves for all, and is not copied."""
         return self if len(self) == 1 else self._indexed(_BY_SET, np.ravel(sets))
 
-    def at(self, points: Any) -> "Rows":
+    def at(self, points: Any) -> Rows:
         """These points of every set."""
         x = None if self.x is None else getattr(self.x, "iloc", self.x)[points]
         return self._indexed(_BY_POINT, (..., points), x=x, observed=self.real)
 
-    def repeated(self, count: int) -> "Rows":
+    def repeated(self, count: int) -> Rows:
         """So many copies of the first point, each seen once."""
         copies = self.at(np.zeros(count, int))
         return copies.with_y(copies.y)
 
-    def as_exact(self) -> "Rows":
+    def as_exact(self) -> Rows:
         """The same values, as if nothing had been censored, truncated or rounded."""
         return replace(self, censored=None, truncated=None, resolution=0.0)
 
-    def present(self) -> "Rows":
+    def present(self) -> Rows:
         """One set, without its absent points."""
         return self if self._is_full else self.at(self.weights[0] > 0)
 
-    def with_y(self, y: Array) -> "Rows":
+    def with_y(self, y: Array) -> Rows:
         """Other values, none censored, at the same x, exposures and groups."""
         weights = np.ones((len(y), y.shape[-1]))
         return replace(self, y=y, weights=weights, censored=None, observed=self.real)
 
-    def reweighted(self, weights: Array) -> "Rows":
+    def reweighted(self, weights: Array) -> Rows:
         """The same points with other weights. Each set is repeated for its run of those."""
         sets = np.arange(len(self)).repeat(len(weights) // len(self))
         return replace(self._indexed(_BY_SET, sets), weights=weights)
@@ -168,7 +168,7 @@ class Rows:
         ends = np.bincount(self.group).cumsum()
         return np.split(self.group.argsort(kind="stable"), ends[:-1])
 
-    def expanded(self) -> "Rows":
+    def expanded(self) -> Rows:
         """One set, with a point for each time that a value was seen."""
         if self.n[0] > MAX_VALUES:
             raise ValueError(
@@ -185,13 +185,13 @@ class Rows:
         """Whether rows with the same count and group are interchangeable."""
         return discrete and self.alike and self.y.ndim == 2 and self.censored is None
 
-    def merged(self, discrete: bool) -> "Rows":
+    def merged(self, discrete: bool) -> Rows:
         """Such counts become (distinct value, number of cells), unless they lie too thinly."""
         if not (self.can_merge(discrete) and 0 <= self.y.min() <= self.y.max() < 50 * self.points):
             return self
         return self.shrunk(_tally)
 
-    def shrunk(self, shrink: Callable[["Rows"], dict[str, Any]]) -> "Rows":
+    def shrunk(self, shrink: Callable[[Rows], dict[str, Any]]) -> Rows:
         """Fewer points in place of each group's. `shrink` gives their arrays, by name."""
         if self.group is None:
             return replace(self, **shrink(self))

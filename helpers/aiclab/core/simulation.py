@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy import inf
+lazy from scipy.stats import CensoredData, ecdf
 
 from ..numerics import Array, quietly
 from .model import Model
@@ -77,8 +78,6 @@ def _limits(y: Array, was_cut: Array, sets: int, rng: np.random.Generator) -> Ar
     A censored row keeps its limit. An exact row's lies beyond its value, and is drawn from the
     reverse Kaplan-Meier estimate, in which being cut off is the event.
     """
-    from scipy.stats import CensoredData, ecdf
-
     uncut = ecdf(CensoredData.right_censored(y, ~was_cut)).sf  # the chance of passing each value
     level = uncut.evaluate(y) * (1 - rng.random((sets, len(y))))
     passed = np.searchsorted(-uncut.probabilities, -level, "right")

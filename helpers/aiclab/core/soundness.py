@@ -3,6 +3,7 @@
 import numpy as np
 from numpy import inf
 from numpy.random import default_rng
+lazy from scipy.stats import ks_2samp
 
 from ..numerics import Array
 from ..numerics.climb import Peaks
@@ -170,8 +171,6 @@ def check_sampler(model: Model, theta: Array, rows: Rows) -> None:
     rng = default_rng(0)
     for leaf, at, some in leaves(model, theta, rows):
         for point in [] if leaf.trusted else [0, -1]:
-            from scipy.stats import ks_2samp  # slow to load
-
             own = leaf.draw(at, some.at([point] * 20), 2500, rng)
             right = Family.draw(leaf, at, some.at([point]), 50_000, rng)
             gap = ks_2samp(own, right, axis=None).statistic  # 0.02 is six standard errors

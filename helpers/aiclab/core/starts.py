@@ -5,7 +5,6 @@ So trial values are drawn round all of those. The draws are always the same, and
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import inf, pi
@@ -14,12 +13,10 @@ from numpy.random import default_rng
 from ..numerics import Array
 from ..numerics.climb import Surface, heights
 from .rows import Rows
-
-if TYPE_CHECKING:
-    from .model import Model
+lazy from .model import Model
 
 
-def trials(model: "Model", rows: Rows, count: int) -> Array:
+def trials(model: Model, rows: Rows, count: int) -> Array:
     """Plausible values of theta for one set. The first is the user's start, or 1s if allowed."""
     rng, shape = default_rng(0), (count, model.n_params)
     columns = [*rows.predictors, rows.y[0].ravel()]
@@ -60,7 +57,7 @@ def explore(surface: Surface, pool: Array, keep: int) -> Array:
     return np.vstack([pool[0], best])
 
 
-def by_trial(model: "Model", rows: Rows) -> Array:
+def by_trial(model: Model, rows: Rows) -> Array:
     """One set's starts, for a model that offers none."""
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 
+lazy from IPython.display import display
+
 from .checking import check
 
 __all__ = ["check", "solution", "versions"]
@@ -20,8 +22,6 @@ def solution(number: str) -> Iterator[None]:
     The student's functions and variables are thus the student's own, before and after. The output
     is folded in HTML, because JupyterLab reopens a collapsed output whenever its cell is run.
     """
-    from IPython.display import display
-
     names = vars(sys.modules["__main__"])  # a notebook's cells run in this module
     before = names.copy()
     try:

@@ -81,7 +81,7 @@ def _numbers(value: Any) -> np.ndarray | None:
     """A value as an array with no axes of length one, or None if it is not made of numbers."""
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError):  # such as a list of arrays of different lengths
+    except TypeError, ValueError:  # such as a list of arrays of different lengths
         return None
     return array.squeeze().astype(float) if array.dtype.kind in "biuf" else None
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from charset_normalizer import from_bytes
 
 from .layout import find_separator, find_table
 from .rows import Source, body, split
@@ -179,8 +180,6 @@ def listed(names: Collection[str] | None) -> list[str]:
 
 def _open(path: Path, sheet: str | None, decimal: str | None, header: int) -> Source:
     """Return a file or a sheet as rows of cells."""
-    from charset_normalizer import from_bytes
-
     name = path.name.lower()
     try:
         with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:

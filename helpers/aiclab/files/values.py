@@ -80,6 +80,6 @@ class Column:
 
 def shown_mark(columns: Iterable[Column]) -> str | None:
     """Return the decimal mark of the first number that shows one. One like 1.780 shows nothing."""
-    cells = (cell for column in columns for cell in column.distinct)
+    cells = (*column.distinct for column in columns)
     fractions = map(FRACTION.fullmatch, filterfalse(TWO_WAYS.fullmatch, cells))
     return next((found[1] for found in fractions if found), None)

@@ -12,6 +12,8 @@ from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+lazy from openpyxl import Workbook, load_workbook
+lazy from openpyxl.cell.rich_text import CellRichText
 
 from .rows import COMMENT, Row, Source
 from .values import TWO_WAYS
@@ -27,8 +29,6 @@ class _Refusal(ValueError):
 
 def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source:
     """Return a sheet's cells as text, so that they pass the same checks as any file's."""
-    from openpyxl import load_workbook
-
     packed = io.BytesIO(content)
     try:
         if sum(part.file_size for part in ZipFile(packed).infolist()) > MAX_UNPACKED_BYTES:
@@ -45,7 +45,7 @@ def read_sheet(content: bytes, sheet: str | None, decimal: str | None) -> Source
             raise _Refusal(f"the sheets that hold cells are {used}. Set sheet= to one, in quotes.")
         name = sheet or [*used, *formulas.sheetnames][0]
         return _as_rows(formulas[name], stored[name], decimal)
-    except (_Refusal, MemoryError):
+    except _Refusal, MemoryError:
         raise
     except Exception as error:  # damage surfaces as a zip, XML, key, type or value error
         raise ValueError(
@@ -112,8 +112,6 @@ def save_table(
     ValueError
         If the path does not end in .xlsx, or a sheet can't hold the table.
     """
-    from openpyxl import Workbook
-
     path = Path(path).expanduser()
     if path.suffix.lower() != ".xlsx":
         raise ValueError(f"save_table writes only .xlsx files. Use a name like '{path.stem}.xlsx'.")
@@ -162,8 +160,6 @@ def _fill(page: Any, table: pd.DataFrame | pd.Series) -> None:
 
 def _store(cell: Any, value: Any) -> None:
     """Put a value in a cell: as a number or date if a sheet can hold that, else as text."""
-    from openpyxl.cell.rich_text import CellRichText
-
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if pd.isna(value) is True:  # of a list, it gives an array

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
+lazy from scipy.stats import f_oneway
 
 from ..fitting import Fit
 from ..numerics import quietly
@@ -112,9 +113,7 @@ def _pooled(null_fit: Fit, other_fit: Fit) -> list[str]:
 @quietly
 def anova(found: Replicates, name: Any, paired: bool | None) -> ClusterTest:
     """The ANOVA of the replicates' estimates, or of their logs if all are positive."""
-    from scipy.stats import f_oneway  # slow to load
-
-    groups = [found.of(name, i) for i in np.unique(found.condition)]
+    groups: Any = [found.of(name, i) for i in np.unique(found.condition)]
     if min(found.estimates[name]) > 0:
         groups = [*map(np.log, groups)]
     n, k = len(found.name), len(groups)

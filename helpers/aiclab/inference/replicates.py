@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import inf, nan
 from pandas import DataFrame, Index
+lazy from scipy.stats import ttest_1samp, ttest_ind
 
 from ..columns import MAX_GROUPS, labels
 from ..core.intervals import with_notes
@@ -86,8 +87,6 @@ def t_test(own: Array, control: Array | None = None, *, level: float = 0.95) -> 
 
     If the replicates are alike, all but the estimate is NaN.
     """
-    from scipy.stats import ttest_1samp, ttest_ind  # slow to load
-
     test = ttest_1samp(own, 0) if control is None else ttest_ind(own, control, equal_var=False)
     low, high = test.confidence_interval(level)
     rest = np.where(low < high, [low, high, test.pvalue, test.statistic, test.df], nan)

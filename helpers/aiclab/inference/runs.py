@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.random import default_rng
+lazy import joblib
+lazy from IPython.display import display
+lazy from tqdm import tqdm
 
 from ..core.parameters import whole_number
 from ..numerics import Array, quietly, runs
@@ -35,9 +38,6 @@ def run(
     work: Callable, jobs: Iterable[tuple[Any, ...]], count: int, n_jobs: int, title: str
 ) -> list[Any]:
     """``work(*job)`` for each of `count` jobs, in order, on whichever back end joblib has."""
-    import joblib
-    from tqdm import tqdm
-
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(
             f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}."
@@ -68,8 +68,6 @@ class _NotebookLine:
     handle: Any = None
 
     def write(self, text: str) -> None:
-        from IPython.display import display
-
         shown = {"text/plain": text.strip()}
         if self.handle is not None:
             self.handle.update(shown, raw=True)

@@ -1,6 +1,7 @@
 """So many successes out of so many trials. The trials are the rows' exposure."""
 
 import numpy as np
+lazy from scipy.stats import binom
 
 from ..core.model import Model
 from ..core.parameters import Parameter, unpack
@@ -23,13 +24,9 @@ class Binomial(Model):
     guess = closed_form = staticmethod(mean_rate)
 
     def log_prob(self, theta: Array, rows: Rows) -> Array:
-        from scipy.stats import binom  # slow to load
-
         return binom.logpmf(rows.y, rows.scale, *unpack(theta))
 
     def log_tail(self, theta: Array, rows: Rows, upper: bool) -> Array:
-        from scipy.stats import binom
-
         return (binom.logsf if upper else binom.logcdf)(rows.y, rows.scale, *unpack(theta))
 
     def expected(self, theta: Array, rows: Rows) -> Array:

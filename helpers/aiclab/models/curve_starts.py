@@ -1,7 +1,6 @@
 """Where to start the search for a curve: at its best fits by weighted least squares."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import inf, nan
@@ -13,14 +12,12 @@ from ..core.starts import distinct, explore, tail_heavy, trials
 from ..numerics import Array
 from ..numerics.climb import Surface, climb
 from ..numerics.projection import Projection, linear_parameters
-
-if TYPE_CHECKING:
-    from .regression import Regression
+lazy from .regression import Regression
 
 ALIAS = 1.5  # a wave on evenly spaced x has aliases, which fit just as well but wiggle more
 
 
-def curve_starts(model: "Regression", rows: Rows) -> Array:
+def curve_starts(model: Regression, rows: Rows) -> Array:
     """For one set, rows of values of the curve's own parameters, with the preferred first."""
     pool, curves = _pool(model, rows), partial(model.curves, rows=rows)
     # A value at a limit of the curve, such as a count of zero, is moved a quarter step inside.
@@ -57,7 +54,7 @@ def curve_starts(model: "Regression", rows: Rows) -> Array:
     return np.vstack(found)
 
 
-def _pool(model: "Regression", rows: Rows) -> Array:
+def _pool(model: Regression, rows: Rows) -> Array:
     """Trial values. A function that takes one trial at a time, as an ODE's does, gets fewer.
 
     It gets them round its start, if it has one, as far-flung ones can be very slow to solve.
@@ -86,7 +83,7 @@ def _best_fits(projection: Projection, pool: Array, race: bool) -> Array:
     return projection.solve(others)[0]
 
 
-def _wiggle(model: "Regression", theta: Array, rows: Rows) -> Array:
+def _wiggle(model: Regression, theta: Array, rows: Rows) -> Array:
     """How much further each curve goes up and down between the rows than it does at them."""
     if rows.x.ndim > 1:
         return np.ones(len(theta))

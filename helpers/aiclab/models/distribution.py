@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy import inf
+lazy from scipy import stats
 
 from ..core.model import Model
 from ..core.parameters import Parameter, unpack
@@ -29,8 +30,6 @@ class Distribution(Model):
     """
 
     def __init__(self, family: Any, **fixed: float) -> None:
-        from scipy import stats
-
         if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
             raise TypeError(
                 "Pass a scipy.stats family itself, as in Distribution(stats.gamma, loc=0). It must "

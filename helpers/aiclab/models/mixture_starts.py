@@ -6,7 +6,6 @@ a run of its rows.
 """
 
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,7 @@ from ..core.rows import Rows
 from ..core.starts import tail_heavy
 from ..numerics import Array, take
 from ..numerics.climb import climb, heights
-
-if TYPE_CHECKING:
-    from .mixture import Mixture
+lazy from .mixture import Mixture
 
 # For each length of run: the share of the rows to either side of its centre, how many centres are
 # tried, and how many of those are kept. Long runs cut a state in two; short ones find a cluster.
@@ -25,7 +22,7 @@ COUNT_RUNS = [*LONG_RUNS, (0.08, 16, 4), (0.006, 32, 4)]
 DENSITY_RUNS = [*LONG_RUNS, (0.12, 20, 3), (0.04, 50, 3), (0.012, 100, 3), (0, 30, 2)]
 
 
-def grown(mixture: "Mixture", smaller: "Mixture", parent: Array, rows: Rows) -> Array:
+def grown(mixture: Mixture, smaller: Mixture, parent: Array, rows: Rows) -> Array:
     """(sets, starts, parameters). The first is the parent itself, so more states never do worse."""
     rows = rows.as_exact()
     surface = mixture.surface(rows)
@@ -62,7 +59,7 @@ def _runs(y: Array, cells: Array, reach: float, count: int) -> Array:
     return np.where(is_in, 0.9, 1e-6)  # each state keeps a trace of every point
 
 
-def _fitted(mixture: "Mixture", allotted: Array, near: Array, rows: Rows, low: Array) -> Array:
+def _fitted(mixture: Mixture, allotted: Array, near: Array, rows: Rows, low: Array) -> Array:
     """Theta for each way of sharing the cells, which is (sets, ways, states, points).
 
     Each state gets its guess, or if it has none, takes a few steps from `near`.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numpy import inf
+lazy from scipy.stats import lognorm
 
 from ..core.model import Model
 from ..core.parameters import Parameter
@@ -22,8 +23,6 @@ class Noise(NamedTuple):
 
 
 def _lognormal() -> Model:
-    from scipy.stats import lognorm
-
     return Distribution(lognorm, loc=0)
 
 

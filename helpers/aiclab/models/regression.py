@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy import nan, vecdot
+from numpy import matvec, nan, vecdot
 
 from ..core.model import Model, set_once
 from ..core.rows import Rows
@@ -129,14 +129,14 @@ class Regression(Model):
         if self.discrete:
             y, curve = y / rows.scale, curve.clip(1e-14, self.scatter.limits[1] - 1e-14)
         weights, residuals = rows.weights / (self.variance(curve, rows) * size), y - curve
-        pull = (weights * residuals)[:, None]
+        pull = weights * residuals
 
         own = slice(len(self.curve.names))
         gradient, hessian = np.zeros(theta.shape), np.zeros((*theta.shape, self.n_params))
-        gradient[:, own] = vecdot(jacobian, pull)
+        gradient[:, own] = matvec(jacobian, pull)
         hessian[:, own, own] = jacobian * weights[:, None] @ jacobian.mT
         if self.sigmas:
-            squares, sigma = vecdot(pull[:, 0], residuals), theta[:, -1]
+            squares, sigma = vecdot(pull, residuals), theta[:, -1]
             gradient[:, -1] = (squares - rows.n) / sigma
             hessian[:, -1, -1] = (squares + rows.n) / sigma**2  # which is exact at the peak
         return np.resize(height, len(theta)), gradient, -hessian

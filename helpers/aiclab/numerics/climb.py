@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import inf, vecdot
+from numpy import inf, matvec, vecdot
 from numpy.linalg import eigh
+lazy from scipy.optimize import minimize
 
 from . import Array, runs
 from .differences import Function, parabolas
@@ -45,10 +46,10 @@ class Peaks:
     def __len__(self) -> int:
         return len(self.height)
 
-    def __getitem__(self, which: Any) -> "Peaks":
+    def __getitem__(self, which: Any) -> Peaks:
         return Peaks(self.theta[which], self.height[which], self.converged[which])
 
-    def __setitem__(self, which: Any, new: "Peaks") -> None:
+    def __setitem__(self, which: Any, new: Peaks) -> None:
         for name, part in vars(self).items():
             part[which] = getattr(new, name)
 
@@ -123,10 +124,10 @@ def _newton(gradient: Array, hessian: Array, free: Array, damping: Array) -> tup
     unit = np.where(may_move, 1 / firmness, 0)
     curvature, axes = eigh(hessian * unit[:, None] * unit[..., None])
     curvature = abs(curvature) + 1e-14
-    slope = vecdot(axes.mT, (gradient * unit)[:, None])
+    slope = matvec(axes.mT, gradient * unit)
     move = slope / (curvature + damping[:, None])
     bend = vecdot(move, slope) / vecdot(move, move)
-    return vecdot(axes, move[:, None]) * unit, vecdot(slope, slope / curvature) / 2, bend
+    return matvec(axes, move) * unit, vecdot(slope, slope / curvature) / 2, bend
 
 
 def _moved(theta: Array, step: Array, in_logs: Array, low: Array, high: Array) -> Array:
@@ -153,7 +154,6 @@ def simplex(surface: Surface, start: Array, tolerance: float, number: Any = 0) -
 
     A weak tether keeps it from drifting out along a plateau, to where all is lost in rounding.
     """
-    from scipy.optimize import minimize
 
     def loss(theta: Array, tether: float = 1e-4) -> float:
         (height,) = surface.height(theta[None], np.ravel(number))
@@ -177,7 +177,7 @@ def with_springs(surface: Surface, stretch: Function) -> Surface:
         if stretch(theta, sets).any():
             pull = parabolas(lambda at, i: stretch(at, sets[i]), theta, low, high, may_grow=False)
             height -= vecdot(pull.value, pull.value) / 2
-            gradient -= vecdot(pull.slope, pull.value[:, None])
+            gradient -= matvec(pull.slope, pull.value)
             hessian -= pull.slope @ pull.slope.mT
         return height, gradient, hessian
 

@@ -173,7 +173,7 @@ def with_legend(plot: Any) -> Any:
     for drawn in sorted(plot.renderers, key=lambda drawn: drawn.level):  # so bars and bands go last
         if drawn.name:
             items.setdefault(plain(drawn.name), []).append(drawn)
-    box = Legend(
+    box = Legend(  # type: ignore[call-arg]  # Bokeh's stubs lack `items`
         items=list(items.items()),
         ncols=2,
         location="left",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import pi
 from pandas import DataFrame
+lazy import iqplot
 
 from ..columns import numbers
 from ..core.rows import Rows
@@ -49,8 +50,6 @@ _PALE = {"line_width": 5, "line_alpha": 0.35, "line_dash": "solid"}  # for data 
 
 def staircase(plot: Any, values: Array, look: dict[str, Any]) -> None:
     """Have iqplot draw the ECDF of these values, or of enough of them."""
-    import iqplot
-
     heights = levels(max(len(values), 2))  # it cannot take a single value
     values = np.quantile(values, heights, method="inverted_cdf")
     iqplot.ecdf(values, q="value", p=plot, line_kwargs=look)

@@ -35,7 +35,7 @@ def estimates(
     level : float
     """
     fits = named(fit)
-    known = [panel for one in fits.values() for panel in _panels(one).values()]
+    known = [*_panels(one).values() for one in fits.values()]
     chosen = chosen_names(names, dict.fromkeys(known))
     marks: list[dict[str, Any]] = []
     for style, one in zip(styles(fits), fits.values()):

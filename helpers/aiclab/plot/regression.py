@@ -63,7 +63,7 @@ def _series(fits: Mapping[Any, Fit], weights: Array) -> dict[str | None, Array]:
         return {None: seen}
     check_comparable(fits, paired=True)
     splits = {pd.factorize(column)[0].tobytes(): column for column in columns}  # each just once
-    groups = pd.Series(seen).groupby([column[seen] for column in splits.values()], observed=True)
+    groups = pd.Series(seen).groupby([column[seen] for column in splits.values()])
     return {", ".join(map(str, labels)): points.to_numpy() for labels, points in groups}
 
 
@@ -231,7 +231,7 @@ def curves(
 
     plots = by_group(picture.series, fits, picture.figure, picture.data, draw_fit)
     if band and isinstance(plots[0].y_range, DataRange1d):  # an open band must not stretch the axis
-        drawn = [one for plot in plots for one in plot.renderers]
+        drawn = [*plot.renderers for plot in plots]
         plots[0].y_range.renderers = [one for one in drawn if "open" not in one.glyph.tags]
     return panels(plots)
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import bokeh.io
 from bokeh.io.notebook import install_notebook_hook, show_app
+lazy from IPython import get_ipython
+lazy from IPython.display import display
 
 from .canvas import grid
 from .markup import embed, library
@@ -37,9 +39,6 @@ def show(*plots: Any, columns: int = 2) -> None:
 
 
 def _display(obj: Any, state: Any, notebook_handle: Any) -> Any:
-    from IPython import get_ipython
-    from IPython.display import display
-
     global _cell_with_library
     cell = getattr(get_ipython(), "execution_count", None)
     if cell != _cell_with_library:

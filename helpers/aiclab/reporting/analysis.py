@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy import nan
+lazy from scipy import stats
 
 from ..core.model import Model
 from ..fitting import Fit
@@ -164,8 +165,6 @@ def _fair_rivals(mixture: Fit, fits: Mapping[Any, Fit]) -> dict[str, Model]:
 
     Neither density has a limit to run off to on Normal data, as a shifted lognormal has.
     """
-    from scipy import stats
-
     rivals: dict[str, Model] = {
         "skewed (extreme-value)": Distribution(stats.genextreme),
         "long-tailed (Student's t)": Distribution(stats.t, df=3),

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
+lazy from scipy import stats
 
 from ..core.model import Model
 from ..models.binomial import Binomial
@@ -33,8 +34,6 @@ def count_models() -> dict[str, Model]:
 
 def measurement_models() -> dict[str, Model]:
     """The Normal, four skewed distributions of positive values, and a mixture of two Normals."""
-    from scipy import stats
-
     skewed = {
         "lognormal": stats.lognorm,
         "gamma": stats.gamma,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+lazy from IPython.display import display
 
 from ..core.parameters import whole_number
 from ..files import save_table
@@ -20,6 +21,9 @@ from .methods import methods
 from .numerals import printed
 from .pictures import pictures
 from .wording import cautions, verdict
+lazy from ..course import software
+lazy from ..plot import show
+lazy from ..plot.markup import embed, library
 
 _HEADINGS = {  # the table of ratios is not shown, as that of the answer holds them
     "answer": "The estimates and their ratios or differences, with 95% intervals",
@@ -101,8 +105,6 @@ class Report:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The workbook's sheets, with their numbers unrounded."""
-        from ..course import software  # slow to load
-
         sheets = defaultdict(list)
         for found in self.analyses:
             parts = {"verdict": verdict(found), **found.tables, "notes": cautions(found)}
@@ -131,21 +133,14 @@ class Report:
 
     def show(self) -> None:
         """Display the whole report in a notebook, after ``al.plot.setup()``."""
-        from IPython.display import display
-
-        from ..plot import show
-
         for part in self._contents():
             if isinstance(part, dict):
                 display(part, raw=True)
             else:
                 show(part)
 
-    def save(self, folder: str | Path = "results") -> "Saved":
+    def save(self, folder: str | Path = "results") -> Saved:
         """Write a workbook and an offline page, named after the source. Nothing is overwritten."""
-        from ..course import software
-        from ..plot.markup import embed, library
-
         body = [
             part["text/html"] if isinstance(part, dict) else embed(part, _NO_SCRIPTS)
             for part in [_text(_NO_DOWNLOADS, "small"), *self._contents(), _text(software())]

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+lazy from IPython import get_ipython
+lazy from IPython.display import display
+
 # Run All scrolls to the last cell, and not until that is drawn. So a message brings itself into
 # view whenever the notebook's size changes, until the user acts. Only the first may: an error
 # cancels just the cells that have reached the kernel, so those that a slow page sends later still
@@ -46,7 +49,6 @@ def explain_typing() -> None:
 
     The last run's settings and report are forgotten, lest a cell that runs after a slip use them.
     """
-    from IPython import get_ipython
 
     def explain(shell: Any, kind: Any, error: Any, *_: Any, **__: Any) -> None:
         _replace_traceback(
@@ -67,8 +69,6 @@ def _replace_traceback(error: Any, message: str) -> None:
 
     @cache  # IPython asks twice
     def render() -> list[str]:
-        from IPython.display import display
-
         display({"text/plain": message, "text/html": _BOX.format(html.escape(message))}, raw=True)
         return ["When that is mended, choose Run → Run All Cells again."]
 

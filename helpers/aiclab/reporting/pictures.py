@@ -10,6 +10,8 @@ from pandas import DataFrame
 from ..inference.contrasts import is_mixture
 from ..numerics import Array
 from .analysis import Analysis
+lazy from .. import plot
+lazy from ..plot.superplot import drawn
 
 _SERIAL = 1.8  # the usual step of a dilution series: twofold, less some rounding
 _MOST_PANELS = 12
@@ -24,9 +26,6 @@ def _axis_type(x: Array) -> str:
 
 def pictures(found: Analysis) -> Iterator[tuple[str, Any]]:
     """Each caption with its plot, or with None if the fits cannot be drawn so."""
-    from .. import plot
-    from ..plot.superplot import drawn
-
     lead, chosen = found.lead, found.chosen
     data, model = chosen.fit.data, f"the {chosen.name} model"
     x: Any = data.rows.x
