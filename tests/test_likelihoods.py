@@ -249,4 +249,5 @@ def test_an_impossible_guess_costs_neither_the_fit_nor_its_note():
     y = np.repeat([4, 5, 6, 7, 8], [10, 20, 30, 20, 10])
     fit = al.fit(Successes(), y)
     assert fit.log_likelihood == approx(stats.binom.logpmf(y, 20, 0.3).sum(), abs=0.01)
-    assert "runs off" in " ".join(fit.notes)
+    # Far out, rounding in SciPy's formula decides which of the two notes it is.
+    assert any("runs off" in note or "barely determined" in note for note in fit.notes)

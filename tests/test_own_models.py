@@ -138,7 +138,7 @@ def test_a_failed_fit_never_passes(model, y, x, cause):
 
 
 def test_an_error_in_a_users_function_says_where_it_arose():
-    with pytest.raises(ValueError, match="math domain error\nRaised at m = -1"):
+    with pytest.raises(ValueError, match="positive input.*\nRaised at m = -1"):
         al.fit(al.Likelihood(lambda y, m: y * math.log(-1 - m**2), {"m": -1}, discrete=True), TEN)
 
 

@@ -121,8 +121,8 @@ class Maximum:
     @cached_property
     @quietly
     def _near(self) -> Array | None:
-        """The estimate, unless it lies on a far plateau, or a built-in family has a guess."""
-        has_own = self.model.built_in and self.rows.x is None
+        """The estimate, unless it lies on a far plateau, or a built-in family has a quick guess."""
+        has_own = self.model.built_in and self.rows.x is None and self.rows.complete
         return None if has_own or RUNS_OFF in str(loose(*self)) else self.theta
 
     def refit(self, rows: Rows, tolerance: float | None = None) -> Peaks:
@@ -141,8 +141,8 @@ class Maximum:
         if not sigmas:
             return None
         parts = self.model.parts(self.rows) if sigmas > 1 else []
-        sizes = [part.rows.n for part in parts if where in ((), part.where)] or [self.rows.n]
-        return 1 / np.mean(np.reciprocal(sizes)), self.theta.size / sigmas - 1
+        sizes = [part.rows.n for part in parts if part.rows.n and where in ((), part.where)]
+        return 1 / np.mean(np.reciprocal(sizes or self.rows.n)), self.theta.size / sigmas - 1
 
 
 def cost(model: Model, rows: Rows) -> float:

@@ -174,8 +174,7 @@ def in_order(model: Model, rows: Rows) -> Surface:
 
 def leaves(model: Model, theta: Array, rows: Rows) -> list[tuple[Model, Array, Rows]]:
     """The innermost models, each with its own parameters and rows."""
-    each = [leaves(*part.at(theta)) for part in model.parts(rows)]
-    return sum(each, []) or [(model, theta, rows)]
+    return [*leaves(*part.at(theta)) for part in model.parts(rows)] or [(model, theta, rows)]
 
 
 def factors(model: Model, rows: Rows) -> list[Part]:

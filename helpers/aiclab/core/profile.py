@@ -141,7 +141,7 @@ class Profiler:
     """
 
     stride = 0.7  # what each step aims to add to the root
-    simplexes = 5  # how many more stalled climbs the simplex, which is slow, may finish
+    simplexes = 10  # how many more stalled climbs the simplex, which is slow, may finish
 
     def __init__(self, model: Model, rows: Rows, origins: Array, quantities: Callable) -> None:
         self.surface, self.origins, self.quantities = in_order(model, rows), origins, quantities

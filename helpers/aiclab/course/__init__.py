@@ -28,8 +28,7 @@ def solution(number: str) -> Iterator[None]:
         with redirect_stdout(io.StringIO()) as printed:
             yield
     finally:
-        for name in names.keys() - before.keys():
-            del names[name]
+        names.clear()
         names.update(before)
     text = printed.getvalue().rstrip()
     folded = (

@@ -23,19 +23,19 @@ from .published import Published, locate
 _COURSE = "https://raw.githubusercontent.com/justinbois/ecdfs_and_ppc/cfbff2eb19f9f71e261de3f4bb338126d229918c/"
 _PUBLISHED = {
     "mrna_counts": Published(
-        address=_COURSE,
-        file="singer_transcript_counts.csv",
-        sha256="8ab3dabb6688b8746353e511d60d4779c566cff77b4e9056a04aafa1da180cc4",
+        _COURSE,
+        "singer_transcript_counts.csv",
+        "8ab3dabb6688b8746353e511d60d4779c566cff77b4e9056a04aafa1da180cc4",
     ),
     "spindle_lengths": Published(
-        address=_COURSE,
-        file="good_invitro_droplet_data.csv",
-        sha256="39d5b2506feebbf549f70cd5b4435b781155cb168e1879374666f7252b17ddf2",
+        _COURSE,
+        "good_invitro_droplet_data.csv",
+        "39d5b2506feebbf549f70cd5b4435b781155cb168e1879374666f7252b17ddf2",
     ),
     "clock_counts": Published(
-        address="https://raw.githubusercontent.com/naef-lab/CircadianSMFISH/59425c100d5fbd9f61b9010d6bd0f9ce7c5fe821/Data/",
-        file="smFISH_RC.csv",
-        sha256="fa14bf67acdb1e350bf1a0c58493b7bc4c2154ccbdd166266313049bae2f26ce",
+        "https://raw.githubusercontent.com/naef-lab/CircadianSMFISH/59425c100d5fbd9f61b9010d6bd0f9ce7c5fe821/Data/",
+        "smFISH_RC.csv",
+        "fa14bf67acdb1e350bf1a0c58493b7bc4c2154ccbdd166266313049bae2f26ce",
     ),
 }
 

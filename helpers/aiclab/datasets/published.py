@@ -1,19 +1,18 @@
 """Find a measured table: in the folder that AICLAB_DATA names, or else download it to the cache."""
 
+import multiprocessing
 import os
-import threading
 import warnings
-from concurrent.futures import Future
-from dataclasses import dataclass
 from hashlib import sha256
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import NamedTuple
 
 PATIENCE = 6.0  # seconds for a whole download; the largest table is under 100 kB
 RETRIES = 2  # pooch waits one second, then two, which leaves half of that time for the attempts
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(NamedTuple):
     """A file, the address of the folder in which it is published, and the checksum of its bytes."""
 
     address: str
@@ -51,29 +50,20 @@ def _cached(table: Published) -> Path:
     has a thread of its own. If that finishes after we have stopped waiting, the table is in the
     cache for next time.
     """
-    with (
-        warnings.catch_warnings()
-    ):  # pooch imports tqdm's notebook bar, which asks for widgets that we never use
-        warnings.filterwarnings("ignore", "IProgress not found")
+    # pooch imports tqdm's notebook bar, which asks for widgets that we never use.
+    with warnings.catch_warnings(action="ignore"):
         import pooch
 
     cache = pooch.os_cache("aiclab")
     registry = {table.file: table.sha256}
     store = pooch.create(cache, table.address, registry=registry, retry_if_failed=RETRIES)
-    outcome: Future[str] = Future()
-
-    def download() -> None:
-        try:
-            outcome.set_result(store.fetch(table.file))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=download, daemon=True).start()
     try:
-        return Path(outcome.result(PATIENCE))
+        with ThreadPool(1) as pool:  # unlike an executor's, its thread does not hold up an exit
+            return Path(pool.apply_async(store.fetch, [table.file]).get(PATIENCE))
     except (
         OSError,
+        multiprocessing.TimeoutError,
         ValueError,
-    ) as error:  # no connection, no time left, or bytes that fail the checksum
+    ) as error:  # or a bad checksum
         reason = f"{table.file} could not be downloaded ({type(error).__name__})."
         raise FileNotFoundError(f"{reason} {table.remedy(cache)}") from error

@@ -144,7 +144,7 @@ def _is_of(fit: Fit, data: Observations) -> bool:
     return np.array_equal(columns[_column(fit, data)], data.rows.y[0])
 
 
-def _arguments(fit: Fit) -> dict[str, Any]:
+def arguments(fit: Fit) -> dict[str, Any]:
     """Those of the fit's arguments that bear on an ECDF."""
     rows = fit.data.rows
     found: dict[str, Any] = {}
@@ -166,7 +166,7 @@ def observations(y: Any, fits: Mapping[Any, Fit], **given: Any) -> Observations:
     for name, fit in fits.items():
         if has_trials(fit) and not _is_of(fit, plain):
             raise ValueError(f"Pass the successes that {name!r} was fitted to, and not fractions.")
-        for role, column in _arguments(fit).items():
+        for role, column in arguments(fit).items():
             if given[role] is None:
                 if not _is_of(fit, plain):
                     raise ValueError(

@@ -1,6 +1,7 @@
 """Each condition against the control: by how much it differs, and whether that could be chance."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -212,8 +213,10 @@ def _by_rows(fit: Fit, name: str, pair: tuple, scale: str | None, level: float) 
     if name == name_of_mean(fit) and any(_is_blank(fit, i) for i in pair):
         # With a noise of its own, any mean could explain it.
         fit = sharing(fit, shared_with_noise(grouped(fit)))
+    fit = _only(fit, pair)
     own, control = (quantity(fit, name, i) for i in pair)
-    is_ratio = scale == "ratio" if scale else _is_positive(fit, name, pair)
+    is_positive, is_anything = _extent(fit, name, pair)
+    is_ratio = scale == "ratio" if scale else is_positive
 
     def gap(theta: Array) -> Array:
         return np.log(own(theta) / control(theta)) if is_ratio else own(theta) - control(theta)
@@ -225,12 +228,12 @@ def _by_rows(fit: Fit, name: str, pair: tuple, scale: str | None, level: float) 
     ends = np.full(2, nan)
     if is_extreme:
         ends = logit(interval(fit, followed, level).clip(0, 1))
-    elif np.isfinite(estimate):
+    elif np.isfinite(estimate) and not is_anything:
         ends = interval(fit, followed, level)
     if is_ratio:
         ends = np.where(abs(ends) > 30, ends * inf, ends)  # over 10¹³-fold is only rounding
     if not any(np.isfinite(ends)):
-        return [is_ratio, *UNKNOWN, "the data do not determine it"]
+        return [is_ratio, *UNKNOWN, "the data do not determine it, as when there is no response"]
     # With an open end, a finite estimate may be only where a search stopped.
     is_open = any(np.isinf(ends))
     row = [nan if is_open and not is_extreme else estimate, *ends]
@@ -244,10 +247,18 @@ def _is_blank(fit: Fit, group: int) -> Any:
     return not rows.y.any() or np.all(rows.censored)
 
 
-def _is_positive(fit: Fit, name: str, pair: tuple) -> bool:
-    """Whether the quantity is plainly not negative, so that a ratio means something."""
+def _only(fit: Fit, pair: tuple) -> Fit:
+    """If nothing is shared, other conditions get no weight, lest a loose one stall a walk."""
+    rows = fit.maximum.rows
+    matters = np.isin(rows.group, pair) | grouped(fit).is_shared.any()
+    return replace(fit, maximum=replace(fit.maximum, rows=rows.reweighted(rows.weights * matters)))
+
+
+def _extent(fit: Fit, name: str, pair: tuple) -> tuple[Any, Any]:
+    """Whether the quantity is plainly not negative, so that a ratio means something; and whether
+    in either condition it might be anything, as the EC50 of an inactive compound might."""
     one = grouped(fit).inner.quantities.get(name)
     if not one:  # it is the mean
-        return fit.data.rows.y.min() >= 0
-    labels = [f"{name}[{fit.data.groups[i]}]" for i in pair]
-    return one.low >= 0 or min(profile(fit, labels).interval().low) > 0
+        return fit.data.rows.y.min() >= 0, False
+    ends = profile(fit, [f"{name}[{fit.data.groups[i]}]" for i in pair]).interval()
+    return one.low >= 0 or min(ends.low) > 0, any((ends.low <= one.low) & (ends.high >= one.high))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy import inf
+from numpy.linalg import matrix_rank
 from numpy.random import default_rng
 from pandas import DataFrame, factorize
 from scipy.sparse import csr_array, eye_array
@@ -145,16 +146,13 @@ def _held_out(name: Any, fit: Fit, held: csr_array, n_jobs: int) -> Array:
 def _leaves_a_gap(best: Maximum, rows: Rows, kept: Array) -> Any:
     """Whether a fold takes all that is known of some parameter, so that a refit would not move it.
 
-    The information in the rows that are kept is measured as a share of that in all the rows, along
-    every direction in which there is any.
+    Then the information in the rows that are kept has a lower rank than that in all the rows. Its
+    tolerance is the finer, so that a direction which was always faint is not taken for a gap.
     """
     rows = rows.reweighted(np.vstack([rows.weights, kept]))
     theta, sets = best.theta.repeat(len(rows), axis=0), np.arange(len(rows))
     _, _, hessian = best.model.surface(rows).slopes(theta, sets)
-    information = np.nan_to_num(-hessian, posinf=0, neginf=0)
+    information = np.nan_to_num(hessian, posinf=0, neginf=0)
     size = np.sqrt(abs(information[0].diagonal())) + 1e-150
     information /= np.outer(size, size)
-    curvature, axes = np.linalg.eigh(information[0])
-    known = (axes / np.sqrt(curvature))[:, curvature > 1e-6]
-    shares = np.linalg.eigvalsh(known.T @ information[1:] @ known)
-    return np.any(abs(shares) < 1e-6)
+    return matrix_rank(information, 1e-8).min() < matrix_rank(information[0], 1e-5)

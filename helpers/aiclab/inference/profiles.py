@@ -147,22 +147,16 @@ def _quantity(fit: Fit, name: str, function: Callable) -> Parameter:
     """A user's function of the named parameters, as a derived parameter."""
     model = fit.maximum.model
 
-    def at(theta: Array) -> float:
-        named = {label: value for label, (value,) in model.values(theta[None]).items()}
+    def at(values: tuple[Any, ...]) -> float:
         with suppress(ArithmeticError, ValueError):
-            return float(function(named))
+            return float(function(dict(zip(model.quantities, values))))
         return nan
 
     def formula(theta: Array) -> Array:
-        """For all rows of theta at once, if the function proves to take arrays, or else singly."""
-        with suppress(TypeError, ValueError, IndexError):
-            found = np.reshape(function(model.values(theta)), len(theta))
-            if np.allclose(found[[0, -1]], [at(theta[0]), at(theta[-1])], 1e-12, 0):
-                return found
-        return np.array([*map(at, theta)])
+        return np.array([*map(at, zip(*model.values(theta).values()))])
 
     try:
-        estimate = at(fit.maximum.theta[0])
+        (estimate,) = formula(fit.maximum.theta)
     except KeyError as error:
         raise KeyError(
             f"{fit.model!r} has no parameter {error}. It has {', '.join(model.quantities)}."

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -43,17 +42,10 @@ def run(
             f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}."
         )
     work = joblib.wrap_non_picklable_objects(work)  # it may hold a user's lambda
-    tasks = (joblib.delayed(_do)(work, job) for job in jobs)
     screen = _NotebookLine() if "ipykernel" in sys.modules else None
-    bar = tqdm(total=count, desc=title, unit=" blocks", delay=1, leave=False, file=screen)
-    results: list[Any] = []
-    with joblib.Parallel(n_jobs) as parallel, bar:
-        # Jobs go out in waves, because not every back end can report them one by one.
-        wave = 1 if n_jobs == 1 else 8 * joblib.effective_n_jobs(n_jobs)
-        while len(results) < count:
-            results += parallel(islice(tasks, wave))
-            bar.update(wave)
-    return results
+    # The bar counts jobs as they go out, which is only a few ahead of their results.
+    with tqdm(jobs, title, count, unit=" blocks", delay=1, leave=False, file=screen) as counted:
+        return joblib.Parallel(n_jobs)(joblib.delayed(_do)(work, job) for job in counted)
 
 
 @quietly

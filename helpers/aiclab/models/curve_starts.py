@@ -45,9 +45,10 @@ def curve_starts(model: Regression, rows: Rows) -> Array:
     cost = 1000 * nearness + 100 * _wiggle(model, tied, rows) + np.sum(tied < 0, axis=1)
     preferred = tied[[cost.argmin()]]
     # The six best heights follow. The first of those is the tie's, for which `preferred` stands in.
-    # Every set needs as many starts, so it stays as a row of NaN, which a climb skips.
+    # Every set needs as many starts, so it stays as a row of NaN, which a climb skips. Heights are
+    # told apart thirty times as coarsely as usual, or points along one ridge would fill all six.
     theta[is_tied] = nan
-    found = [preferred, theta[np.resize(distinct(height, 6), 6)], pool[0]]
+    found = [preferred, theta[np.resize(distinct(height / 30, 6), 6)], pool[0]]
     if low == 0:  # least squares may stray past a limit, so try a flatter fit too
         flatter = projection._replace(y=(y + rows.average(y)) / 2)
         found.append(flatter.solve(preferred[:, ~linear])[0])

@@ -22,16 +22,12 @@ class Noise(NamedTuple):
     limits: tuple[float, float] = (0, inf)  # of the curve
 
 
-def _lognormal() -> Model:
-    return Distribution(lognorm, loc=0)
-
-
 _CONSTANT = Noise(Normal, lambda m, s: (m, s), 0, (SIGMA,), (-inf, inf))
 NOISES = {
     "constant": _CONSTANT,
     "known": _CONSTANT._replace(parameters=()),
     "proportional": Noise(Normal, lambda m, s: (m, s * m), 2, (SIGMA,)),
-    "lognormal": Noise(_lognormal, lambda m, s: (s, m), 2, (SIGMA,)),
+    "lognormal": Noise(lambda: Distribution(lognorm, loc=0), lambda m, s: (s, m), 2, (SIGMA,)),
     "Poisson()": Noise(Poisson, lambda m, s: (m,), 1),
     "NegativeBinomial()": Noise(NegativeBinomial, lambda m, s: (m, s * m), 2, (ALPHA,)),
     "Binomial()": Noise(Binomial, lambda m, s: (m,), 1, (), (0, 1)),

@@ -178,7 +178,7 @@ def qq(fit: Fit, rng: Any = 0, **options: Any) -> Any:
         expected = expected_quantiles(check)
         plot = canvas(f"expected {name}", f"observed {name}", options, panel)
         plot.line(expected, expected, color=INK, line_dash="dashed")
-        dots(plot, expected, check.observed, np.zeros(len(expected)))
+        dots(plot, expected, check.observed, 0 * expected)
         bands(plot, expected, check.simulated)
         plots.append(plot)
     return panels(plots, fit.data.groups)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import pi
 from pandas import DataFrame
 
+from ..core.parameters import Parameter
 from ..fitting import Fit
 from ..inference.profiles import profile
 from ..numerics import Array
@@ -35,11 +36,9 @@ def estimates(
     level : float
     """
     fits = named(fit)
-    known = [*_panels(one).values() for one in fits.values()]
+    known = [*map(_panel, one.maximum.model.quantities.values()) for one in fits.values()]
     chosen = chosen_names(names, dict.fromkeys(known))
-    marks: list[dict[str, Any]] = []
-    for style, one in zip(styles(fits), fits.values()):
-        marks += _marks(one, chosen, level, style)
+    marks = [*_marks(one, chosen, level, style) for style, one in zip(styles(fits), fits.values())]
     table, plots = DataFrame(marks), []
     if isinstance(fit, Mapping):
         table["row"] = (table["name"] + ": " + table["row"]).str.removesuffix(": ")
@@ -49,20 +48,18 @@ def estimates(
     return grid(plots)
 
 
-def _panels(fit: Fit) -> dict[str, str]:
-    """Each parameter's name, and that name without its group or column."""
-    quantities = fit.maximum.model.quantities
-    return {label: replace(one, where=()).label for label, one in quantities.items()}
+def _panel(parameter: Parameter) -> str:
+    """Its name, without its group or column."""
+    return replace(parameter, where=()).label
 
 
 def _marks(fit: Fit, chosen: Iterable[str], level: float, style: Style) -> Iterator[dict[str, Any]]:
     """A row of the table for `intervals`, for each of the fit's parameters that was chosen."""
-    for label, panel in _panels(fit).items():
-        if panel in chosen:
-            one = fit.maximum.model.quantities[label]
+    for label, one in fit.maximum.model.quantities.items():
+        if _panel(one) in chosen:
             shared = "all groups" if fit.data.groups else ""
             yield {
-                "panel": panel,
+                "panel": _panel(one),
                 "row": ": ".join(map(str, one.where)) or shared,
                 "estimate": fit[label],
                 "least": one.low,

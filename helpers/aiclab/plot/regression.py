@@ -12,7 +12,7 @@ from numpy.random import default_rng
 from ..bands import band as confidence_band
 from ..core.rows import Rows
 from ..fitting import Fit, check_fit
-from ..inference.checks import at_rows, draws, has_trials, rates, sides
+from ..inference.checks import arguments, at_rows, draws, has_trials, rates, sides
 from ..inference.comparison import check_comparable
 from ..numerics import Array
 from .canvas import (
@@ -53,11 +53,10 @@ def _series(fits: Mapping[Any, Fit], weights: Array) -> dict[str | None, Array]:
     columns = []
     for fit in fits.values():
         rows = fit.data.rows
-        if rows.group is not None:
-            columns.append(pd.Categorical.from_codes(rows.group, pd.Series(fit.data.groups)))
+        if fit.data.groups:
+            columns.append(arguments(fit)["group"])
         if isinstance(rows.x, pd.DataFrame):
-            text = rows.x.select_dtypes(exclude="number")
-            columns += [pd.Categorical(text[name]) for name in text]
+            columns.extend(rows.x.select_dtypes(exclude="number").to_numpy().T)
     seen = np.flatnonzero(weights)
     if not columns:
         return {None: seen}
@@ -147,8 +146,7 @@ class _Picture:
         at = np.union1d(even, np.quantile(x, np.linspace(0, 1, 9), method="lower"))
         rows = rows.at([points[0] if len(self.series) > 1 else 0] * len(at))
         if isinstance(rows.x, pd.DataFrame):
-            rows = replace(rows, x=rows.x.copy())
-            rows.x[_numeric_column(rows.x)] = at
+            rows.x[_numeric_column(rows.x)] = at  # in a copy, which `Rows.at` made
         elif rows.x is not None:
             rows = replace(rows, x=at.reshape(rows.x.shape))
         elif rows.exposure is not None:

@@ -24,10 +24,12 @@ from .conditions import LEVEL, Answer, accounts
 FIT, MIXTURE = "goodness of fit", "likelihood ratio"
 CLOSE = 10  # a curve that is further behind than this has next to no support
 _STRAY = 5  # fewer values than this are outliers, and not a population
-# By luck a mixture leads in AIC by about 1 for each extra parameter. Far past that, no test is run.
-_DECISIVE, _PER_PARAMETER = 30, 4
+# By luck a mixture leads in AIC by about 1 for each extra parameter. Far past that, no test is run;
+# nor is one if the lead is so slight that the single population keeps substantial support.
+_SLIGHT, _DECISIVE, _PER_PARAMETER = 4, 30, 4
 _COSTLY = 20_000  # past this many rows × parameters², 199 refits take over a second
 _ONE_COUNT = "Each replicate is one count, and the t test allows for any spread between them."
+_TOO_NARROW = "A state is at its least width, and may be a chance cluster, which would mislead it."
 
 Failures = dict[Any, Exception]
 
@@ -136,6 +138,8 @@ def analyse(
     own = chosen.replicates
     if own and own.are_rows and own.estimates.size and own.split.discrete:
         checks.append(Check(FIT, chosen.name, note=_ONE_COUNT))
+    elif "chance cluster" in str(chosen.judged.notes):
+        checks.append(Check(FIT, chosen.name, note=_TOO_NARROW))
     else:
         checks.append(_check(FIT, chosen.name, goodness_of_fit, chosen.judged, simulations, rng))
 
@@ -183,9 +187,12 @@ def _contest(mixture: Answer, single: Answer, n: int, rng: Any) -> tuple[Answer,
     """The mixture if it is borne out, or else the single population; and the check that decided."""
     one, two, subject = single.judged, mixture.judged, f"{mixture.name} against {single.name}"
     held = two.memberships.to_numpy() * two.data.rows.weights.T
-    if max(held[points].sum(axis=0).min() for points in two.data.rows.members()) < _STRAY:
-        return single, Check(MIXTURE, subject, note=f"Under {_STRAY} values are no population.")
-    if one.aic - two.aic > _DECISIVE + _PER_PARAMETER * (two.n_params - one.n_params):
+    smaller = max(held[points].sum(axis=0).min() for points in two.data.rows.members())
+    lead = one.aic - two.aic
+    if smaller < _STRAY or lead < _SLIGHT:
+        note = "A state is no population if it holds only a few values, or gains little in AIC."
+        return single, Check(MIXTURE, subject, note=note)
+    if lead > _DECISIVE + _PER_PARAMETER * (two.n_params - one.n_params):
         return mixture, Check(MIXTURE, subject, note="A decisive lead bore out the mixture.")
     check = _check(MIXTURE, subject, likelihood_ratio_test, one, two, n, rng)
     return mixture if check.p_value <= LEVEL else single, check

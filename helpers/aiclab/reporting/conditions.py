@@ -66,7 +66,7 @@ class Answer:
                 else:
                     mean = of_theta(self.fit, quantity(self.fit, name, i))
                     ends = [*mean.value(self.fit.maximum.theta), *interval(self.fit, mean)]
-                rows.append([self.name, name, group, *map(float, ends)])
+                rows.append([self.name, name, group, *ends])
         return pd.DataFrame(rows, columns=["model", "parameter", "of", *ENDS])
 
     @property
@@ -77,14 +77,17 @@ class Answer:
 
 
 def accounts(fit: Fit) -> dict[str, tuple[str, ...]]:
-    """What is shared, by each choice of what differs. Of many: none, one, all but one, or all."""
+    """What is shared, by each choice of what differs.
+
+    Of many parameters, or of some that are in doubt, the choice is only between none and all.
+    """
     split, found = grouped(fit), {}
     left_out = [] if fit.data.rows.x is None else noise(split.inner)
     names = [name for name in split.inner.quantities if name not in fit and name not in left_out]
     if len(names) > _MOST_CHOICES:
         names = [name for name in names if name in split.model.names]
     n = len(names)
-    for size in range(n + 1) if n <= _MOST_CHOICES else [0, 1, n - 1, n]:
+    for size in [0, n] if n > _MOST_CHOICES or fit.notes else range(n + 1):
         for some in combinations(names, size):
             shared = [*split.shared, *some]
             inner = split.model.freeing(shared)

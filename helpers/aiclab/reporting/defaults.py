@@ -44,8 +44,8 @@ def measurement_models() -> dict[str, Model]:
     return {"Normal": Normal(), **positive, "two Normals": Mixture(Normal(), 2)}
 
 
-def flat(x: Array, level: float) -> Array:
-    return level + 0 * x
+def flat(x: Array, level: float) -> float:
+    return level
 
 
 def line(x: Array, intercept: float, slope: float) -> Array:

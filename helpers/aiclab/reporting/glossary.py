@@ -34,8 +34,9 @@ _TERMS = {  # the parameters' names in prose
 }
 _BURSTS = "P(y) = Γ(y + α) / (Γ(α) y!) · b^y / (1 + b)^(y + α)"
 _BURST_MEANING = (
-    "the burst size b is the average number made in one burst, the burst frequency α (alpha) is "
-    "the number of bursts in one lifetime of the product, and their product αb (mu) is the mean"
+    "αb (mu) is the mean and the variance is 1 + b times that; if the counts are made in bursts, "
+    "as transcripts are, the burst size b is the average number made in one burst, and the burst "
+    "frequency α (alpha) is the number of bursts in one lifetime of the product"
 )
 
 # By how the model's repr begins. Meaning is not guessed from the names in a user's own model.

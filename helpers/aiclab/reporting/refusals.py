@@ -123,7 +123,9 @@ def refuse_unsuited(
             "fit. If 0 means too small to measure, type in its place the smallest value that could "
             "have been measured, add a column with -1 in that row and 0 in the others, and name it "
             "with censored=. If nothing was measured, empty the cell. If it is truly 0, set "
-            "observed=True."
+            "observed=True. But if its 1s and 0s say whether an end was seen, as in Prism's "
+            "survival table, put the conditions one below another. Then name the column of times "
+            "with columns=, that of 1s and 0s with event=, and that of conditions with condition=."
         )
     for label, own in y.groupby(given.get("group", lambda _: y.name)):
         if x is not None and (len(own) < 4 or x[own.index].nunique() < 3):

@@ -147,7 +147,7 @@ def _of_models(found: Analysis) -> list[str]:
         text.append(f"Within 2 of it, and so about as good, came {rivals}.")
     for test, subject, p, note in found.checks:
         if np.isnan(p):
-            text.append(f"The {test} test was not run for {subject}. {note}".strip())
+            text.append(f"The {test} test was not run for {subject}. {note}")
         else:
             text.append(_OUTCOMES[test, p <= LEVEL].format(subject, p_value(p)))
     return text

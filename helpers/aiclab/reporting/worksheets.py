@@ -12,7 +12,7 @@ from pandas import DataFrame, Series
 from ..core.model import Model, check_model
 from ..files.reading import Table, listed
 from ..fitting import fit
-from ..inference.replicates import noise
+from ..inference.replicates import FEW, noise
 from ..models.groups import ByGroup
 from .analysis import Analysis, Failures, analyse, attempt
 from .defaults import adapted
@@ -34,7 +34,6 @@ CHOICES = (
     "log_x",
     "observed",
 )
-_FEW = 10  # if a condition has fewer rows than this, or only one value, all share one size of noise
 
 
 @plain_refusals()
@@ -155,11 +154,16 @@ def _analysis(
     refuse_unsuited(models, given, is_counted, asked.observed)
     if group is not None:
         sizes = group.value_counts()
-        is_thin = sizes.min() < _FEW or y.groupby(group).nunique().min() == 1
+        # If a condition has few rows, or only one value, all share one size of noise.
+        is_thin = sizes.min() < FEW or y.groupby(group).nunique().min() == 1
         models = {name: ByGroup(one, noise(one) if is_thin else ()) for name, one in models.items()}
-        if replicate is None and x is None and sizes.max() < _FEW:  # a t test suits so few
+        if replicate is None and x is None and sizes.max() < FEW:  # a t test suits so few
             replicate = Series(range(len(y)), y.index)
             notes.append("No replicates were named, so each row was taken to be one.")
+    if "resolution" in given and replicate is None:
+        # Of the rows that are alike, the first stands for all, which is far quicker.
+        alike = y.groupby([given.get(role, y) for role in ("y", "group", "censored")])
+        given["frequency"] = alike.transform("size") * (alike.cumcount() == 0)
 
     failed: Failures = {}
     fits = attempt(lambda _, model: fit(model, **given), models, failed)
