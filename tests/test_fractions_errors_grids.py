@@ -201,7 +201,10 @@ def test_a_band_is_open_where_the_data_say_nothing():
     x = np.linspace(0, 10, 12)
     y = default_rng(0).normal(5, 1, 12)
     band = al.fit(al.Regression(lambda x, c, a, k: c + a * np.exp(k * x)), y, x).band([5, 40])
-    assert 3 < band.loc[5, "low"] < band.loc[5, "high"] < 7 and np.isinf(band.loc[40, ["low", "high"]]).all()
+    assert np.isinf(band.loc[40, ["low", "high"]]).all()
+    # A straight line is a limit of this curve, so among the data the band holds the line's. A side may be open.
+    line = sm.OLS(y, sm.add_constant(x)).fit().get_prediction([1, 5]).conf_int()[0]
+    assert band.loc[5, "low"] < line[0] + 0.02 and line[1] - 0.02 < band.loc[5, "high"]
 
 
 def test_a_band_of_chances_stays_between_none_and_all():

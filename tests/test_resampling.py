@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 import tracemalloc
 
 import joblib
@@ -156,6 +157,7 @@ def test_a_workers_failure_reaches_the_caller_and_stops_the_run(backend, tmp_pat
     def work(i):
         if i == 3:
             raise ZeroDivisionError("in job 3")
+        time.sleep(0.05)
         (tmp_path / str(i)).touch()
 
     with joblib.parallel_config(backend=backend):
@@ -182,11 +184,11 @@ def test_the_progress_bar_shows_and_leaves_no_text_in_a_notebook():
     import nbformat
 
     source = """
-import time, IPython.display
-from aiclab.inference.runs import run
-shown, display = [], IPython.display.display
-IPython.display.display = lambda bundle, **options: shown.append(bundle) or display(bundle, **options)
-_ = run(time.sleep, [(0.4,)] * 4, 4, 1, "Sleeping")
+import time
+from aiclab.inference import runs
+shown, display = [], runs.display
+runs.display = lambda bundle, **options: shown.append(bundle) or display(bundle, **options)
+_ = runs.run(time.sleep, [(0.4,)] * 4, 4, 1, "Sleeping")
 """
     cells = [nbformat.v4.new_code_cell(text) for text in (source, "print(shown)")]
     working, report = execute(nbformat.v4.new_notebook(cells=cells), TQDM_DISABLE="").cells
