@@ -30,15 +30,18 @@ COMMANDS = {
     "homework": Command("lab", "tools", ["-m", "tools.homework"]),
     "site": Command("site", "tools", ["-m", "tools.website"]),
     "bench": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "speed.py")]),
-    "growth": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "growth.py")]),
-    "accuracy": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "soundness.py")]),
-    "replicates": Command("bench", "benchmarks", [str(ROOT / "benchmarks" / "replicates.py")]),
+    "growth": Command("lab", "benchmarks", [str(ROOT / "benchmarks" / "growth.py")]),
+    "accuracy": Command("lab", "benchmarks", [str(ROOT / "benchmarks" / "soundness.py")]),
+    "replicates": Command("lab", "benchmarks", [str(ROOT / "benchmarks" / "replicates.py")]),
 }
 
 
 def call(*command: object, typed: str = "") -> None:
     if subprocess.run(list(map(str, command)), cwd=ROOT, input=typed, text=True).returncode:
-        sys.exit("Setting up failed: see the message above. The first run needs a network.")
+        sys.exit(
+            "Setting up failed: see the message above. The first run needs a network. "
+            "If the folder .venv holds a Python that is too old, delete that folder."
+        )
 
 
 def find_uv() -> str:

@@ -253,3 +253,17 @@ def test_a_ratio_that_runs_off_has_no_upper_limit():
     model = al.ByGroup(curve_models()["Hill dose-response"], ["baseline", "plateau", "hill", "sigma"])
     ratio = al.contrasts(al.fit(model, y, x, group=group)).iloc[0]
     assert ratio.low > 100 and ratio.high == np.inf and np.isnan(ratio.estimate)
+
+
+def test_an_inactive_compound_leaves_the_ratio_of_two_active_ones_alone():
+    def curve(x, low, high, ec50, slope):
+        return high + (low - high) / (1 + (ec50 / x) ** slope)
+
+    x, compound = np.tile(np.geomspace(0.01, 100, 9).repeat(2), 3), np.repeat(["A", "B", "C"], 18)
+    y = default_rng(1).normal(curve(x, 5, 100, np.repeat([0.5, 2.5, 1e9], 18), 1.2), 4)
+    hill = curve_models()["Hill dose-response"]
+    table = al.contrasts(by_group(hill, y, compound, x))
+    alone = al.contrasts(by_group(hill, y[:36], compound[:36], x[:36]))
+    a, b = (optimize.curve_fit(curve, x[:18], own, [5, 100, 1, 1])[0][2] for own in (y[:18], y[18:36]))
+    assert first(table) == approx(first(alone), 1e-2) and table.loc[0, "estimate"] == approx(b / a, 1e-4)
+    assert table.loc[1, "contrast"] == "C / A" and "no response" in table.loc[1, "note"]

@@ -313,3 +313,13 @@ def test_the_code_in_the_manual_runs(tmp_path, monkeypatch, capsys, page):
     exec(*re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S), {})
     assert "33 / 21" in capsys.readouterr().out
     assert page != "reports.md" or (tmp_path / "results" / "simulated clock_report.html").exists()
+
+
+def test_a_chance_cluster_in_one_dish_is_not_taken_for_a_misfit():
+    rng = np.random.default_rng(0)
+    plain = rng.normal(np.tile([20, 28], 150), 2)
+    clustered = np.append(rng.normal(24, 4, 25), rng.normal(27, 0.001, 5))
+    y, dish = np.append(plain, clustered), np.repeat([0, 1, 2], [150, 150, 30])
+    fits = {"one": al.fit(al.Normal(), y), "two": al.fit(al.Mixture(al.Normal(), 2), y)}
+    results = al.report(fits, replicate=dish, simulations=19).results
+    assert "bore out" in results and "fit test was not run" in results and "chance cluster" in results

@@ -495,3 +495,19 @@ def test_a_vehicle_among_log_doses_is_not_one_molar(sheet):
         worksheet(hill, sheet({"logM": [0, *logs], "y": response}), "y", x="logM", log_x=True)
     report = worksheet(hill, sheet({"logM": [-12, *logs], "y": response}), "y", x="logM", log_x=True)
     assert fits(report)["Hill"]["ec50"] == pytest.approx(1e-7, rel=0.05)
+
+
+def test_rows_that_are_tallied_on_a_grid_all_count(sheet):
+    days, strain = 2 * np.ceil(rng(3).weibull(4, 120) * np.tile([9, 14], 60)), np.tile(["N2", "daf-2"], 60)
+    dead = (days < 30) & (np.arange(120) % 7 > 0)  # so some that were lost tie with some that died
+    file = sheet({"day": days, "dead": 1 * dead, "strain": strain})
+    report = worksheet(measured("Weibull"), file, ["day"], event="dead", condition="strain", rounded="up")
+    expected = 0
+    for own in strain == "N2", strain != "N2":
+        ends, lost = days[own & dead], days[own & ~dead]
+        seen = stats.CensoredData(right=lost, interval=np.column_stack([ends - 2, ends]))
+        best = stats.weibull_min(*stats.weibull_min.fit(seen, floc=0))
+        expected += np.log(best.cdf(ends) - best.cdf(ends - 2)).sum() + best.logsf(lost).sum()
+    assert fits(report)["Weibull"].log_likelihood == pytest.approx(expected, abs=1e-4)
+    assert "60 values for N2 and 60 values for daf-2" in report.methods
+    assert f"{np.sum(~dead)} were treated as censored" in report.methods
