@@ -267,3 +267,13 @@ def test_an_inactive_compound_leaves_the_ratio_of_two_active_ones_alone():
     a, b = (optimize.curve_fit(curve, x[:18], own, [5, 100, 1, 1])[0][2] for own in (y[:18], y[18:36]))
     assert first(table) == approx(first(alone), 1e-2) and table.loc[0, "estimate"] == approx(b / a, 1e-4)
     assert table.loc[1, "contrast"] == "C / A" and "no response" in table.loc[1, "note"]
+
+
+@pytest.mark.parametrize("seed", [2, 3, 8])
+def test_a_compound_too_weak_to_level_off_gets_a_lower_limit_and_a_verdict(seed):
+    doses = np.geomspace(0.01, 30, 8).repeat(3)
+    x, compound = np.tile(doses, 2), np.repeat(["potent", "weak"], 24)
+    y = default_rng(seed).normal(5 + 95 / (1 + np.repeat([0.5, 60], 24) / x), 4)
+    row = al.contrasts(by_group(curve_models()["Hill dose-response"], y, compound, x)).iloc[0]
+    # Only the top dose responds much, so a step just above the next dose down fits too, and nothing far below it.
+    assert 0.6 * doses[-4] / 0.5 < row["low"] < 120 and row["high"] == np.inf and row["p_value"] < 1e-3

@@ -77,8 +77,10 @@ class Profiles(Profiler):
         """The range that the walks along one quantity cover, and any note."""
         note = ""
         for walk in filter(Walk.is_lost, _undecided(walks)):
-            # It may have seen past the cut. But a leap from well below is likely to be rounding.
-            if walk.beyond and (self.jumping.size or walk.here.root > 0.9 * walk.cut):
+            # It may have seen past the cut. A profile can leap there, as an EC50's does at a dose.
+            # But toward infinity, or if a parameter is vast, a leap is likely to be rounding.
+            is_tame = walk.side * walk.here.value < 0 and max(abs(walk.here.theta)) < 1e8
+            if walk.beyond and (is_tame or self.jumping.size or walk.here.root > 0.9 * walk.cut):
                 walk.end = walk.beyond.value
             else:
                 note = "its profile could not be followed, so an end is left open"
@@ -86,7 +88,8 @@ class Profiles(Profiler):
             note = "passes a higher peak than the fit's"
         if any(self._returns(walk) for walk in walks if np.isinf(walk.end)):
             return -inf, inf, THROUGH_INFINITY
-        return min(walk.end for walk in walks), max(walk.end for walk in walks), note
+        ends = [walk.end for walk in walks]
+        return min(ends), max(ends), note
 
     def _second_look(self, walks: list[Walk], count: int) -> list[Walk]:
         """A walk follows one ridge, and another ridge may reach further.

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy import inf, nan
 from pandas import DataFrame, Series
-from scipy.special import expit, logit
 
 from ..core.intervals import check_level
 from ..core.model import has_states
@@ -30,6 +29,7 @@ from .replicates import (
 
 MIDPOINTS = ("ec50", "K", "half_life")  # a curve's primary quantity, if it has one of these
 COUNTS_ROWS = "a whole condition is at 0 or infinity, so this one limit counts rows"
+_NO_LIMIT = "no limit on it was found, as happens if there is no response"
 _ONE_LIMIT = "the data set only one limit"
 _COLUMNS = ["parameter", "contrast", "estimate", "low", "high", "p_value", "note"]
 
@@ -219,26 +219,22 @@ def _by_rows(fit: Fit, name: str, pair: tuple, scale: str | None, level: float) 
     is_ratio = scale == "ratio" if scale else is_positive
 
     def gap(theta: Array) -> Array:
-        return np.log(own(theta) / control(theta)) if is_ratio else own(theta) - control(theta)
+        return own(theta) / control(theta) if is_ratio else own(theta) - control(theta)
 
-    # A ratio of 0 or infinity has no finite log, so it is followed as ratio/(1 + ratio).
+    followed = replace(of_theta(fit, gap), low=0 if is_ratio else -inf)
     (estimate,) = gap(fit.maximum.theta)
-    is_extreme = is_ratio and np.isinf(estimate)
-    followed = of_theta(fit, (lambda theta: expit(gap(theta))) if is_extreme else gap)
-    ends = np.full(2, nan)
-    if is_extreme:
-        ends = logit(interval(fit, followed, level).clip(0, 1))
-    elif np.isfinite(estimate) and not is_anything:
-        ends = interval(fit, followed, level)
-    if is_ratio:
-        ends = np.where(abs(ends) > 30, ends * inf, ends)  # over 10¹³-fold is only rounding
-    if not any(np.isfinite(ends)):
-        return [is_ratio, *UNKNOWN, "the data do not determine it, as when there is no response"]
-    # With an open end, a finite estimate may be only where a search stopped.
-    is_open = any(np.isinf(ends))
-    row = [nan if is_open and not is_extreme else estimate, *ends]
-    p = p_value(fit, followed, 0.5 if is_extreme else 0)
-    return [is_ratio, *(np.exp(row) if is_ratio else row), p, _ONE_LIMIT if is_open else ""]
+    if is_anything or np.isnan(estimate):
+        return [is_ratio, *UNKNOWN, _NO_LIMIT]
+    ends = interval(fit, followed, level)
+    if is_ratio:  # over 10¹³-fold is only rounding
+        ends = np.select([ends < 1e-13, ends > 1e13], [0, inf], ends)
+    is_open = np.isin(ends, [followed.low, inf])
+    if all(is_open):
+        return [is_ratio, *UNKNOWN, _NO_LIMIT]
+    if any(is_open) and estimate not in ends:  # then it may be only where a search stopped
+        estimate = nan
+    p = p_value(fit, followed, 1 if is_ratio else 0)
+    return [is_ratio, estimate, *ends, p, _ONE_LIMIT if any(is_open) else ""]
 
 
 def _is_blank(fit: Fit, group: int) -> Any:

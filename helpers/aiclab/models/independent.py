@@ -50,7 +50,7 @@ class Independent(Wrapper):
                 found[:, places[:, None], places] = own(weights)
             return found
 
-        return Derivatives(np.sum(values, axis=0), np.hstack(scores), hessian)
+        return Derivatives(sum(values), np.hstack(scores), hessian)  # type: ignore[arg-type]
 
     def guess(self, rows: Rows) -> Array | None:
         each: Any = [self.model.guess(part.rows) for part in self.parts(rows)]
