@@ -56,11 +56,13 @@ def find_uv() -> str:
 
 def set_up(group: str) -> str:
     """Install the package and a group of dependencies, and return the Python that has them."""
-    uv, scripts = find_uv(), ROOT / ".venv" / SCRIPTS
+    # One of the benchmarks' peers needs an older NumPy, so they have a folder of their own, and no pins.
+    folder, pins = (".venv-peers", []) if group == "bench" else (".venv", ["--constraints", "constraints.txt"])
+    uv, scripts = find_uv(), ROOT / folder / SCRIPTS
     if not shutil.which("python", path=scripts):
         call(uv, "venv", "--allow-existing", scripts.parent)
     # Named as an argument, the project would be built afresh at every start, and that needs a network.
-    wanted = ["--requirements", "-", "--group", group, "--constraints", "constraints.txt"]
+    wanted = ["--requirements", "-", "--group", group, *pins]
     call(uv, "pip", "install", "--python", scripts.parent, *wanted, typed="--editable .")
     os.environ["PATH"] = os.pathsep.join([str(scripts), *os.get_exec_path()])
     return str(scripts / "python")

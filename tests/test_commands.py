@@ -97,7 +97,8 @@ def test_nbval_needs_neither_xdist_nor_the_measured_tables(tmp_path):
 def test_the_pins_and_the_conda_environment_follow_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     pins, conda = ((ROOT / name).read_text("utf-8") for name in ("constraints.txt", "environment.yml"))
-    groups = [entry for group in project["dependency-groups"].values() for entry in group if isinstance(entry, str)]
+    pinned = [group for name, group in project["dependency-groups"].items() if name != "bench"]
+    groups = [entry for group in pinned for entry in group if isinstance(entry, str)]
     for requirement in map(Requirement, project["project"]["dependencies"] + groups):
         versions = re.findall(rf"^{requirement.name}==(\S+)", pins, re.M)
         assert versions and all(version in requirement.specifier for version in versions), requirement

@@ -75,8 +75,9 @@ def test_any_dialect_gives_the_table(folder, rows, data):
     try:
         table = read_table(path)
     except ValueError as error:
-        assert "thousands mark" in str(error)
-        table = read_table(path, decimal=mark)
+        # A last row may equal a total or a mean by chance.
+        assert "thousands mark" in str(error) or "keep_summaries=True" in str(error)
+        table = read_table(path, decimal=mark, keep_summaries=True)
     assert_frame_equal(table, frame(rows))
 
 

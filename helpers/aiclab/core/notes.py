@@ -59,8 +59,11 @@ def loose(model: Model, theta: Array, rows: Rows) -> dict[str, str]:
 
 def _looseness(*pair: Walk) -> str:
     """A parameter runs off if its profile is level all the way to infinity on just one side."""
-    # Endless: its end is infinite, it has the sign of that infinity, and it never passed the cut.
-    endless = [one for one in pair if one.end * one.here.value == inf and not one.beyond]
+    # Endless: its end is infinite, it has the sign of that infinity, and it never passed the cut,
+    # unless among failed climbs, as where rounding has roughened the profile.
+    endless = [
+        one for one in pair if one.end * one.here.value == inf and (one.doubts or not one.beyond)
+    ]
     level = [one for one in pair if one.latest.root < 0.12]
     if len(level) == 1 and level[0] in endless:
         return RUNS_OFF + ("infinity" if level[0].side > 0 else "minus infinity") + _AS_GOOD

@@ -61,8 +61,7 @@ def by_trial(model: Model, rows: Rows) -> Array:
     """One set's starts, for a model that offers none."""
     if not model.trusted:  # its tails are integrals, which are too slow for so many trials
         rows = rows.as_exact()
-    pool = trials(model, rows, 100 * model.n_params)
-    return explore(model.surface(rows), pool, keep=6)
+    return explore(model.surface(rows), trials(model, rows, 100 * model.n_params), keep=6)
 
 
 def tail_heavy(count: int) -> Array:

@@ -282,7 +282,7 @@ def predictive_quantiles(fit: Fit, rng: Any) -> list[Check]:
 
 def expected_quantiles(check: Check) -> Array:
     """The simulations' mean, or their median if censoring hides the far quantiles of some."""
-    average = np.median if sides(check.rows).any() else np.mean
+    average: Any = np.median if sides(check.rows).any() else np.mean
     return average(check.simulated, axis=0)
 
 

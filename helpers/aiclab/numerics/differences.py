@@ -87,8 +87,7 @@ def _parabolas(function: Function, theta: Array, step: Array, low: Array, high: 
     up = np.where(theta + step > high, -2 * step, step)
     down = np.where(theta - step < low, 2 * step, -step)
     steps = theta + [up, down] - theta  # as rounded
-    eye = np.eye(theta.shape[1])
-    value, rises = _probe(function, theta, np.hstack(steps[..., None] * eye))
+    value, rises = _probe(function, theta, np.hstack(steps[..., None] * np.eye(theta.shape[1])))
     chords = np.split(rises, 2, axis=1) / steps[..., None]
     h, k = steps[..., None]
     bend = (chords[0] - chords[1]) * (2 / (h - k))
