@@ -19,7 +19,7 @@ from ..numerics.differences import parabolas
 from .model import Model, in_order
 from .rows import Rows
 
-TURNS = 40  # the budget of one walk
+TURNS = 30  # the budget of one walk
 STEPS = 20  # and of each of its climbs
 TOLERANCE = 1e-3  # which need not be as exact as a fit
 DOUBTS = 3  # a walk gives up once this many climbs have failed

@@ -256,5 +256,7 @@ def _extent(fit: Fit, name: str, pair: tuple) -> tuple[Any, Any]:
     one = grouped(fit).inner.quantities.get(name)
     if not one:  # it is the mean
         return fit.data.rows.y.min() >= 0, False
+    if one.low >= 0 and not fit.notes:
+        return True, False
     ends = profile(fit, [f"{name}[{fit.data.groups[i]}]" for i in pair]).interval()
     return one.low >= 0 or min(ends.low) > 0, any((ends.low <= one.low) & (ends.high >= one.high))

@@ -180,7 +180,7 @@ def bootstrap(
     """Refit the model to `n` new data sets.
 
     Each refit starts from the estimate, and so keeps its labels. A mixture of built-in families
-    gets its whole search.
+    gets its whole search, unless rows are censored, truncated or rounded.
 
     Parameters
     ----------

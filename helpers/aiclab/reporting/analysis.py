@@ -6,8 +6,8 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy import nan
+from pandas import DataFrame, concat
 lazy from scipy import stats
 
 from ..core.model import Model
@@ -82,7 +82,7 @@ class Analysis:
     criterion: str
     simulations: int
     checks: list[Check]
-    tables: dict[str, pd.DataFrame]
+    tables: dict[str, DataFrame]
     notes: list[str]
     exposure: str | None = None
 
@@ -145,7 +145,7 @@ def analyse(
 
     lead, *close = _answering([chosen, *order], criterion) if reported is None else [chosen]
     tables = {
-        "answer": pd.concat([one.table for one in [lead, *close]], ignore_index=True),
+        "answer": concat([one.table for one in [lead, *close]], ignore_index=True),
         "ranking": _ranked({one.name: one.judged for one in order}, failed, criterion),
         "estimates": chosen.summary.reset_index(names="parameter"),
     }
@@ -155,7 +155,7 @@ def analyse(
         tables["ratios"] = lead.ratios
     if lead.replicates and not lead.replicates.are_rows:
         tables["replicates"] = lead.replicates.estimates.reset_index(names="replicate")
-    tables["checks"] = pd.DataFrame(checks)
+    tables["checks"] = DataFrame(checks)
 
     column = str(best.data.name or "the data")
     unit = str(getattr(replicate, "name", None) or "replicate")
@@ -211,19 +211,19 @@ def _answering(order: list[Answer], criterion: str) -> list[Answer]:
     return list(dict.fromkeys([lead, *close]))
 
 
-def _differences(fit: Fit, criterion: str) -> pd.DataFrame:
+def _differences(fit: Fit, criterion: str) -> DataFrame:
     """The ranking of each choice of the parameters that differ between conditions."""
     failed: Failures = {}
     fits = attempt(lambda _, shared: sharing(fit, shared), accounts(fit), failed)
     return _ranked(fits, failed, criterion).rename(columns={"model": "differs"})
 
 
-def _ranked(fits: Mapping[Any, Fit], failed: Failures, criterion: str) -> pd.DataFrame:
+def _ranked(fits: Mapping[Any, Fit], failed: Failures, criterion: str) -> DataFrame:
     """The table of `compare`, with a row at its foot for each model that could not be fitted."""
     table = compare(fits, criterion).reset_index().astype({"n_params": "Int64"})
-    notes = [" ".join(fits[name].notes) for name in table["model"]]
+    notes = [" ".join(fits[name].notes) for name in table.model]
     notes += [f"Not fitted. {error}" for error in failed.values()]
-    return table.reindex(range(len(notes))).assign(model=[*table["model"], *failed], note=notes)
+    return table.reindex(range(len(notes))).assign(model=[*table.model, *failed], note=notes)
 
 
 def _check(test: str, subject: Any, run: Callable[..., Any], *arguments: Any) -> Check:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-import pandas as pd
+from pandas import DataFrame, concat
 
 from ..core.parameters import Parameter
 from ..fitting import Fit
@@ -41,16 +41,16 @@ class Answer:
         return [name] if name else compared(self.fit)
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
+    def summary(self) -> DataFrame:
         return (self.replicates or self.fit).summary(1 - LEVEL)
 
     @cached_property
-    def ratios(self) -> pd.DataFrame:
+    def ratios(self) -> DataFrame:
         """The table of `contrasts`, which is empty with no conditions."""
         return table_of(self.fit, self.replicates, self.paired)
 
     @cached_property
-    def sizes(self) -> pd.DataFrame:
+    def sizes(self) -> DataFrame:
         """Each condition's mean and parameters, with the primary quantity first."""
         found, split, rows = self.replicates, grouped(self.fit), []
         for name in compared(self.fit):
@@ -67,19 +67,19 @@ class Answer:
                     mean = of_theta(self.fit, quantity(self.fit, name, i))
                     ends = [*mean.value(self.fit.maximum.theta), *interval(self.fit, mean)]
                 rows.append([self.name, name, group, *ends])
-        return pd.DataFrame(rows, columns=["model", "parameter", "of", *ENDS])
+        return DataFrame(rows, columns=["model", "parameter", "of", *ENDS])
 
     @property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> DataFrame:
         """The sizes, with any contrasts below them."""
         ratios = self.ratios.assign(model=self.name).rename(columns={"contrast": "of"})
-        return pd.concat([self.sizes, ratios]) if len(ratios) else self.sizes
+        return concat([self.sizes, ratios]) if len(ratios) else self.sizes
 
 
 def accounts(fit: Fit) -> dict[str, tuple[str, ...]]:
     """What is shared, by each choice of what differs.
 
-    Of many parameters, or of some that are in doubt, the choice is only between none and all.
+    If the parameters are many or in doubt, or refits are slow, it is only none or all.
     """
     split, found = grouped(fit), {}
     left_out = [] if fit.data.rows.x is None else noise(split.inner)
@@ -87,7 +87,8 @@ def accounts(fit: Fit) -> dict[str, tuple[str, ...]]:
     if len(names) > _MOST_CHOICES:
         names = [name for name in names if name in split.model.names]
     n = len(names)
-    for size in [0, n] if n > _MOST_CHOICES or fit.notes else range(n + 1):
+    is_slow = fit.n_obs > 1000 and not fit.model.built_in  # then each refit is a long search
+    for size in [0, n] if n > _MOST_CHOICES or fit.notes or is_slow else range(n + 1):
         for some in combinations(names, size):
             shared = [*split.shared, *some]
             inner = split.model.freeing(shared)

@@ -19,9 +19,9 @@ _MOST_PANELS = 12
 
 def _axis_type(x: Array) -> str:
     doses = np.unique(x[x > 0])
-    if x.min() < 0 or len(doses) < 3:
-        return "linear"
-    return "log" if np.median(doses[1:] / doses[:-1]) > _SERIAL else "linear"
+    if x.min() >= 0 and len(doses) > 2 and np.median(doses[1:] / doses[:-1]) > _SERIAL:
+        return "log"
+    return "linear"
 
 
 def pictures(found: Analysis) -> Iterator[tuple[str, Any]]:

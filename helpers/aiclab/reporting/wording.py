@@ -122,7 +122,7 @@ def _by_replicates(lead: Answer, unit: str) -> list[str]:
             " But for a condition that is wholly at 0 or infinity, the limit and the p-value count "
             "single values or individuals, and allow for no spread between replicates."
         )
-    if not (lead.replicates and lead.paired is None and recur(lead.replicates)):
+    if lead.paired is not None or not recur(lead.replicates):  # type: ignore[arg-type]
         return [text]
     paired = replace(lead, paired=True)
     try:
