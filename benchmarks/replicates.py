@@ -93,7 +93,7 @@ def claims(models, data, group=None, replicate=None):
             fits[name] = al.fit(model if group is None else al.ByGroup(model), **data, group=group)
         except ValueError:  # as a lognormal does, given a zero
             continue
-    text = al.report(fits, replicate=replicate, paired=False, simulations=39).results
+    text = al.report(fits, replicate=replicate, paired=False, simulations=29).results
     return " differed from " in text, "failed its test" in text, "bore out" in text
 
 

@@ -128,7 +128,8 @@ def analyse(
     chosen = answers.get(reported, order[0])
     size = chosen.judged.n_params
     is_costly = chosen.judged.n_obs * size**2 >= _COSTLY or chosen.judged.notes
-    simulations = simulations or (39 if is_costly else 199)
+    # Of 29 simulations, all must fall short for p to be under 5%, so false alarms are 1 in 30.
+    simulations = simulations or (29 if is_costly else 199)
 
     checks = []
     simpler = [one for one in order if not is_mixture(one.fit) and one.judged.n_params < size]

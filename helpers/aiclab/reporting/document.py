@@ -200,7 +200,7 @@ def report(
     source : str
         The name of the data, for the heading and for the saved files.
     simulations : int, optional
-        How many data sets each simulated test draws. By default 199, or 39 if refits are slow.
+        How many data sets each simulated test draws. By default 199, or 29 if refits are slow.
     rng : int or numpy.random.Generator
     """
     if simulations is not None:
